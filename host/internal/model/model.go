@@ -1,0 +1,88 @@
+// Package model is the loop's view of a language model. Providers translate
+// their wire formats and errors to these types at the edge.
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+// Model makes one streamed call. It is safe for concurrent use, makes a single
+// attempt, and never changes the request.
+type Model interface {
+	Stream(ctx context.Context, req *Request, onDelta func(Delta)) (*Response, error)
+}
+
+// Request is one model call.
+type Request struct {
+	System   string
+	Messages []pluginapi.Message
+	Tools    []Tool
+	// ForceTool names a tool that the model must call, where the provider can
+	// enforce that.
+	ForceTool string
+	// MaxTokens overrides the configured limit on the reply.
+	MaxTokens int
+}
+
+// Tool is a tool as the model sees it.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+}
+
+// DeltaKind says what a Delta carries.
+type DeltaKind int
+
+// The kinds of Delta.
+const (
+	DeltaText DeltaKind = iota
+	DeltaReasoning
+	DeltaToolStart
+	// DeltaRetry says that the deltas so far are void, and that the call is
+	// made again after Wait. Text gives the cause.
+	DeltaRetry
+)
+
+// Delta is a piece of a reply that is still arriving.
+type Delta struct {
+	Kind     DeltaKind
+	Text     string
+	ToolID   string
+	ToolName string
+	Wait     time.Duration
+}
+
+// Response is a whole reply. A tool call whose arguments are not a JSON object
+// has no JSON, and what the model wrote in Text.
+type Response struct {
+	Content    []pluginapi.Block
+	StopReason pluginapi.StopReason
+	Usage      pluginapi.Usage
+}
+
+// ErrorKind sorts failures by what the caller can do about them.
+type ErrorKind int
+
+// The kinds of Error.
+const (
+	Fatal     ErrorKind = iota // a bad request, missing credentials, no such model
+	Throttled                  // worth a retry after a longer wait
+	Transient                  // a server fault, a cut or idle stream
+	Overflow                   // the request does not fit the model's context
+)
+
+// Error is a failed call. Message is short, and gives the remedy if one is known.
+type Error struct {
+	Kind       ErrorKind
+	Message    string
+	RetryAfter time.Duration
+	Err        error
+}
+
+func (e *Error) Error() string { return e.Message }
+func (e *Error) Unwrap() error { return e.Err }
