@@ -1,0 +1,118 @@
+package pluginapi
+
+import "encoding/json"
+
+// ABIVersion is the version of the contract that this package speaks.
+const ABIVersion = 1
+
+// The names by which host and guest find each other.
+const (
+	DescribeExport = "agenthost_describe" // DescribeInput to Manifest
+	CallExport     = "agenthost_call"     // Call to Reply
+	ServiceImport  = "agenthost_service"  // ServiceRequest to ServiceResponse
+)
+
+// Hook is a point in a turn at which the host calls plugins.
+type Hook string
+
+// The hooks.
+const (
+	BeforeInvocation Hook = "before_invocation"
+	AfterInvocation  Hook = "after_invocation"
+	BeforeModel      Hook = "before_model"
+	AfterModel       Hook = "after_model"
+	BeforeTool       Hook = "before_tool"
+	AuthorizeTool    Hook = "authorize_tool"
+	AfterTool        Hook = "after_tool"
+	MessageAdded     Hook = "message_added"
+	StreamEvent      Hook = "stream_event"
+	ContextOverflow  Hook = "context_overflow"
+
+	// RunTool stands in a Call in the place of a hook, to run one of the
+	// plugin's own tools. It needs no subscription and no grant.
+	RunTool Hook = "tool"
+)
+
+// Hooks lists the hooks that a plugin can subscribe to.
+func Hooks() []Hook {
+	return []Hook{
+		BeforeInvocation, AfterInvocation, BeforeModel, AfterModel, BeforeTool,
+		AuthorizeTool, AfterTool, MessageAdded, StreamEvent, ContextOverflow,
+	}
+}
+
+// Service is something that the host does for a plugin that was granted it.
+type Service string
+
+// The services.
+const (
+	StateService     Service = "state"
+	HistoryService   Service = "history"
+	ArtifactsService Service = "artifacts"
+	MemoryService    Service = "memory"
+	ModelService     Service = "model"
+	StdoutService    Service = "stdout"
+)
+
+// Services lists the services that can be granted.
+func Services() []Service {
+	return []Service{StateService, HistoryService, ArtifactsService, MemoryService, ModelService, StdoutService}
+}
+
+// DescribeInput is what the describe export receives.
+type DescribeInput struct {
+	ABI    int             `json:"abi"`
+	Config json.RawMessage `json:"config"`
+}
+
+// Manifest is a plugin's description of itself. It may depend on the config
+// and on nothing else, because the host caches it.
+type Manifest struct {
+	ABI          int             `json:"abi"`
+	Description  string          `json:"description,omitempty"`
+	Version      string          `json:"version,omitempty"`
+	ConfigSchema json.RawMessage `json:"config_schema,omitempty"`
+	Tools        []ToolSpec      `json:"tools,omitempty"`
+	Hooks        []Subscription  `json:"hooks,omitempty"`
+	Needs        Needs           `json:"needs,omitzero"`
+	// Error refuses the config, and says why.
+	Error string `json:"error,omitempty"`
+}
+
+// ToolSpec describes a tool to the model.
+type ToolSpec struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
+}
+
+// Subscription asks for a hook. A plugin that subscribes to one hook several
+// times is called once if any of the filters matches.
+type Subscription struct {
+	Hook Hook `json:"hook"`
+	// Modify asks to decide and patch, not only to observe.
+	Modify bool   `json:"modify,omitempty"`
+	Filter Filter `json:"filter,omitzero"`
+}
+
+// Filter narrows a subscription, so that the plugin is not even loaded until
+// it is needed. Every field that is set must match.
+type Filter struct {
+	Tools       []string    `json:"tools,omitempty"`
+	ExceptTools []string    `json:"except_tools,omitempty"`
+	Events      []EventType `json:"events,omitempty"`
+	// MinTokens is the least size of the call's result, message or request.
+	MinTokens int `json:"min_tokens,omitempty"`
+	// MinMessages and MinFill are compared with the call's Request.
+	MinMessages int     `json:"min_messages,omitempty"`
+	MinFill     float64 `json:"min_fill,omitempty"`
+}
+
+// Needs lists the grants without which a plugin cannot work, beside its hooks.
+type Needs struct {
+	Services []Service `json:"services,omitempty"`
+	Hosts    []string  `json:"hosts,omitempty"`
+	Read     []string  `json:"read,omitempty"` // folders, by the path that the guest uses
+	Write    []string  `json:"write,omitempty"`
+	Env      []string  `json:"env,omitempty"`
+}

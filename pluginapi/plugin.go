@@ -1,0 +1,126 @@
+package pluginapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"reflect"
+)
+
+// Plugin collects what a plugin offers. The function given to Define fills it in.
+type Plugin struct {
+	Description string
+	Version     string
+	Needs       Needs
+
+	specs         []ToolSpec
+	subscriptions []Subscription
+	tools         map[string]Handler
+	hooks         map[Hook]Handler
+}
+
+// Handler answers a hook. An error fails the call, and discards its writes.
+type Handler func(c *Call) (Reply, error)
+
+// Observe calls fn at a hook, if any of the filters matches or there are none.
+// It can write state and output, but cannot change the course of the turn.
+func (p *Plugin) Observe(hook Hook, fn func(c *Call) error, filters ...Filter) {
+	p.subscribe(hook, false, func(c *Call) (Reply, error) { return Reply{}, fn(c) }, filters)
+}
+
+// Modify is like Observe, but the host follows the handler's reply.
+func (p *Plugin) Modify(hook Hook, fn Handler, filters ...Filter) {
+	p.subscribe(hook, true, fn, filters)
+}
+
+func (p *Plugin) subscribe(hook Hook, modify bool, fn Handler, filters []Filter) {
+	if p.hooks[hook] != nil {
+		panic("pluginapi: two handlers for " + string(hook))
+	}
+	p.hooks[hook] = fn
+	if len(filters) == 0 {
+		filters = []Filter{{}}
+	}
+	for _, filter := range filters {
+		p.subscriptions = append(p.subscriptions, Subscription{Hook: hook, Modify: modify, Filter: filter})
+	}
+}
+
+// Definition is a plugin that has yet to meet its config.
+type Definition struct {
+	configType reflect.Type
+	build      func(config json.RawMessage) (*Plugin, error)
+
+	lastConfig json.RawMessage
+	lastPlugin *Plugin
+}
+
+// exported is the definition that this module's exports serve.
+var exported *Definition
+
+// Define declares the module's plugin; call it once, for a package variable.
+// Config is a struct, tagged like a tool's arguments (see AddTool), into which
+// the entry's config table is decoded. An error from setup refuses that config.
+func Define[Config any](setup func(p *Plugin, config Config) error) *Definition {
+	exported = &Definition{
+		configType: reflect.TypeFor[Config](),
+		build: func(raw json.RawMessage) (*Plugin, error) {
+			config, err := decodeWithDefaults[Config](raw)
+			if err != nil {
+				return nil, err
+			}
+			p := &Plugin{tools: map[string]Handler{}, hooks: map[Hook]Handler{}}
+			return p, setup(p, config)
+		},
+	}
+	return exported
+}
+
+func (d *Definition) configured(config json.RawMessage) (*Plugin, error) {
+	if d.lastPlugin == nil || !bytes.Equal(config, d.lastConfig) {
+		p, err := d.build(config)
+		if err != nil {
+			return nil, err
+		}
+		d.lastConfig, d.lastPlugin = config, p
+	}
+	return d.lastPlugin, nil
+}
+
+// Describe answers the describe export.
+func (d *Definition) Describe(config json.RawMessage) Manifest {
+	manifest := Manifest{ABI: ABIVersion, ConfigSchema: schemaOf(d.configType, true)}
+	p, err := d.configured(config)
+	if err != nil {
+		manifest.Error = err.Error()
+		return manifest
+	}
+	manifest.Description, manifest.Version, manifest.Needs = p.Description, p.Version, p.Needs
+	manifest.Tools, manifest.Hooks = p.specs, p.subscriptions
+	return manifest
+}
+
+// Handle answers the call export. It serves one call at a time.
+func (d *Definition) Handle(host Host, c Call) (Reply, error) {
+	p, err := d.configured(c.Config)
+	if err != nil {
+		return Reply{}, err
+	}
+	handler, name := p.hooks[c.Hook], string(c.Hook)
+	if c.Hook == RunTool && c.Tool != nil {
+		handler, name = p.tools[c.Tool.Name], c.Tool.Name
+	}
+	if handler == nil {
+		return Reply{}, errors.New("this plugin has no handler for " + name)
+	}
+	c.host = host
+	reply, err := handler(&c)
+	if err != nil {
+		return Reply{}, err
+	}
+	if reply.Decision == "" && c.Hook != AuthorizeTool {
+		reply.Decision = Continue
+	}
+	c.addWrites(&reply)
+	return reply, c.sendLargeBodies(&reply)
+}

@@ -1,0 +1,76 @@
+package pluginapi
+
+import "encoding/json"
+
+// Method is one operation of a service. The part before the dot names the
+// grant that it needs; "body" needs none.
+type Method string
+
+// The methods. Each comment gives the request's fields, then the response's.
+const (
+	BodyRead      Method = "body.read"      // Handle, Offset, Length → raw bytes
+	BodyPut       Method = "body.put"       // raw bytes → Handle
+	StateGet      Method = "state.get"      // Key → Value, absent if there is none
+	StateAll      Method = "state.all"      // → Value, an object
+	HistoryList   Method = "history.list"   // Offset, Length → Messages
+	ArtifactsPut  Method = "artifacts.put"  // Key, ContentType, Handle → Reference
+	ArtifactsOpen Method = "artifacts.open" // Reference → Handle, Size, ContentType
+	ModelCall     Method = "model.call"     // Instruction, Messages, MaxTokens → Text, StopReason
+)
+
+// ServiceRequest asks the host for something. On the wire it is one line of
+// JSON, then a newline and the raw bytes if the method takes any. A
+// ServiceResponse is framed in the same way.
+type ServiceRequest struct {
+	Method Method `json:"method"`
+	Key    string `json:"key,omitempty"`
+	Handle int    `json:"handle,omitempty"`
+	Offset int    `json:"offset,omitempty"`
+	// Length 0 means all that there is.
+	Length      int       `json:"length,omitempty"`
+	Reference   string    `json:"reference,omitempty"`
+	ContentType string    `json:"content_type,omitempty"`
+	Instruction string    `json:"instruction,omitempty"`
+	Messages    []Message `json:"messages,omitempty"`
+	MaxTokens   int       `json:"max_tokens,omitempty"`
+}
+
+// ServiceResponse is the host's answer to a ServiceRequest.
+type ServiceResponse struct {
+	// Error is a failure that the plugin may handle. A missing grant is not
+	// one: it ends the call.
+	Error       string          `json:"error,omitempty"`
+	Value       json.RawMessage `json:"value,omitempty"`
+	Handle      int             `json:"handle,omitempty"`
+	Size        int             `json:"size,omitempty"`
+	Reference   string          `json:"reference,omitempty"`
+	ContentType string          `json:"content_type,omitempty"`
+	Messages    []Message       `json:"messages,omitempty"`
+	Text        string          `json:"text,omitempty"`
+	StopReason  StopReason      `json:"stop_reason,omitempty"`
+}
+
+// HTTPRequest is a request that the host makes for a plugin, to a host in its
+// allow.hosts.
+type HTTPRequest struct {
+	URL     string            `json:"url"`
+	Method  string            `json:"method,omitempty"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Body    []byte            `json:"-"`
+}
+
+// HTTPResponse is the answer to an HTTPRequest. Header names are lower case.
+type HTTPResponse struct {
+	Status  int
+	Headers map[string]string
+	Body    []byte
+}
+
+// Host is what a plugin runs against: the sandbox, or package plugintest.
+// Plugins use it through the methods of Call.
+type Host interface {
+	Service(request ServiceRequest, body []byte) (ServiceResponse, []byte)
+	HTTP(request HTTPRequest) HTTPResponse
+	// Log writes a line to the plugin's log. A warning is shown to the user.
+	Log(warning bool, message string)
+}

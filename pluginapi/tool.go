@@ -1,0 +1,65 @@
+package pluginapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+)
+
+// AddTool offers fn to the model, and returns the spec that it derived.
+//
+// Args is a struct, from which the tool's JSON Schema is made. A field is
+// required unless it is a pointer, has omitempty or omitzero in its json tag,
+// or has a default. These tags add to the schema:
+//
+//	description:"Shown to the model."
+//	default:"100"
+//	enum:"text,jsonl"
+//	minimum:"0" maximum:"10"
+//
+// A Result that is a string, a Block, a []Block or a Reply is used as it is;
+// any other is sent as JSON text. An error becomes an error result.
+func AddTool[Args, Result any](p *Plugin, name, description string, fn func(c *Call, args Args) (Result, error)) ToolSpec {
+	spec := ToolSpec{Name: name, Description: description, Schema: schemaOf(reflect.TypeFor[Args](), false)}
+	p.specs = append(p.specs, spec)
+	p.tools[name] = func(c *Call) (Reply, error) {
+		args, err := decodeWithDefaults[Args](c.Tool.Input)
+		if err != nil {
+			return Reply{}, err
+		}
+		result, err := fn(c, args)
+		if err != nil {
+			return Reply{}, err
+		}
+		return toolReply(result)
+	}
+	return spec
+}
+
+// Offer sets the tools that a new session starts with; without it, all are
+// offered. A Reply's Tools changes the list later.
+func (p *Plugin) Offer(tools ...ToolSpec) { p.specs = tools }
+
+func toolReply(result any) (Reply, error) {
+	switch r := result.(type) {
+	case Reply:
+		return r, nil
+	case []Block:
+		return Reply{Content: r}, nil
+	case Block:
+		return Reply{Content: []Block{r}}, nil
+	case string:
+		return Reply{Content: []Block{Text(r)}}, nil
+	}
+	text, err := marshal(result)
+	return Reply{Content: []Block{Text(string(text))}}, err
+}
+
+// marshal leaves <, > and & as they are: escaping them only costs tokens.
+func marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
