@@ -1,0 +1,172 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/agenthost/agenthost/host/internal/session/rawjson"
+	"github.com/agenthost/agenthost/host/internal/stores"
+	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+const (
+	formatVersion = 1
+	undoTimeout   = 10 * time.Second
+)
+
+// sharedFile stores one shared scope. Keys keep their prefix.
+type sharedFile struct {
+	Version int    `json:"version"`
+	Values  values `json:"values"`
+}
+
+func (s *State) key(sc scope) string {
+	folder := "state/app_" + stores.EscapeSegment(s.app)
+	if sc == appScope {
+		return folder + "/app.json"
+	}
+	return folder + "/user_" + stores.EscapeSegment(s.user) + ".json"
+}
+
+// Refresh reads the shared scopes from the store.
+func (s *State) Refresh(ctx context.Context) error {
+	var userErr error
+	var user sync.WaitGroup
+	user.Go(func() { userErr = s.read(ctx, userScope) })
+	appErr := s.read(ctx, appScope)
+	user.Wait()
+	return errors.Join(userErr, appErr)
+}
+
+func (s *State) read(ctx context.Context, sc scope) error {
+	object, err := s.store.Get(ctx, s.key(sc))
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return fmt.Errorf("read %s state: %w", sc, err)
+	}
+	current, err := s.decode(sc, object.Data)
+	if err == nil {
+		s.scopes[sc] = current
+	}
+	return err
+}
+
+func (s *State) decode(sc scope, data []byte) (values, error) {
+	var file sharedFile
+	if len(data) == 0 {
+		return nil, nil
+	}
+	if err := rawjson.UnmarshalVersioned(data, formatVersion, &file); errors.Is(err, rawjson.ErrNewerFormat) {
+		return nil, fmt.Errorf("%s: %w", s.key(sc), err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s is damaged (%w); repair it, or delete it to start with empty %s state", s.key(sc), err, sc)
+	}
+	rawjson.Compact(file.Values)
+	return file.Values, nil
+}
+
+// errUnchanged ends an update that has nothing to write.
+var errUnchanged = errors.New("unchanged")
+
+// update changes one shared scope atomically, and returns what it held before.
+func (s *State) update(ctx context.Context, sc scope, change func(values) (values, error)) (before values, err error) {
+	var after values
+	var refusal error
+	err = stores.Update(ctx, s.store, s.key(sc), func(old []byte) ([]byte, error) {
+		if before, refusal = s.decode(sc, old); refusal != nil {
+			return nil, refusal
+		}
+		if after, refusal = change(before); refusal != nil {
+			return nil, refusal
+		}
+		data, err := rawjson.Marshal(sharedFile{formatVersion, after})
+		if err == nil && bytes.Equal(data, old) {
+			err = errUnchanged
+		}
+		return data, err
+	})
+	if refusal != nil {
+		return nil, refusal
+	}
+	if err != nil && !errors.Is(err, errUnchanged) {
+		return nil, fmt.Errorf("store %s state: %w", sc, err)
+	}
+	s.scopes[sc] = after
+	return before, nil
+}
+
+// applyShared writes the batch's shared keys. The two scopes are two objects,
+// so a batch with both is tried out first, and undone if the second write
+// still fails. It returns the changes that stand in spite of an error.
+func (s *State) applyShared(ctx context.Context, b *batch) (standing []Change, err error) {
+	write := func(sc scope) (values, error) {
+		return s.update(ctx, sc, func(current values) (values, error) { return b.evaluate(sc, current) })
+	}
+	switch user, app := b.touches(userScope), b.touches(appScope); {
+	case !user && !app:
+		return nil, nil
+	case !app:
+		_, err = write(userScope)
+		return nil, err
+	case !user:
+		_, err = write(appScope)
+		return nil, err
+	}
+	if err := s.read(ctx, appScope); err != nil {
+		return nil, err
+	}
+	if _, err := b.evaluate(appScope, s.scopes[appScope]); err != nil {
+		return nil, err
+	}
+	before, err := write(userScope)
+	if err != nil {
+		return nil, err
+	}
+	if _, err = write(appScope); err == nil {
+		return nil, nil
+	}
+	for _, change := range b.outcomes {
+		if scopeOf(change.Key) == userScope {
+			standing = append(standing, change)
+		}
+	}
+	if s.undo(ctx, b, before) == nil {
+		return nil, err
+	}
+	// Not wrapped: a rerun after ErrConflict would apply the user keys twice.
+	return standing, fmt.Errorf("the user: keys were stored, but the app: keys were not: %s", err.Error())
+}
+
+// undo takes back the batch's write to the user scope. An add is taken back by
+// subtracting, so that other sessions' adds stay; any other key only if nobody
+// has changed it since.
+func (s *State) undo(ctx context.Context, b *batch, before values) error {
+	var inverse batch
+	previous := values{}
+	for i, c := range b.changes {
+		if scopeOf(c.Key) != userScope {
+			continue
+		}
+		old, seen := previous[c.Key]
+		if !seen {
+			old = before[c.Key]
+		}
+		previous[c.Key] = b.outcomes[i].Value
+		back := pluginapi.StateChange{Op: pluginapi.OpCompareAndSet, Key: c.Key, Value: old, Expected: b.outcomes[i].Value}
+		if c.Op == pluginapi.OpAdd && old != nil {
+			back = pluginapi.StateChange{Op: pluginapi.OpAdd, Key: c.Key, Value: negate(c.Value)}
+		}
+		inverse.changes = append(inverse.changes, back)
+	}
+	slices.Reverse(inverse.changes)
+	inverse.outcomes = make([]Change, len(inverse.changes))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
+	_, err := s.update(ctx, userScope, func(current values) (values, error) { return inverse.evaluate(userScope, current) })
+	return err
+}

@@ -1,0 +1,124 @@
+// Package template fills an instruction's placeholders from state and artifacts.
+package template
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+const artifactPrefix = "artifact."
+
+// Render replaces {key}, {key?} and {artifact.name}, in one pass. Doubled
+// braces around such a name give single ones. All other text, ${name} and
+// { name } included, stays as it is. artifact may be nil.
+func Render(text string, lookup func(key string) (json.RawMessage, bool), artifact func(name string) (text string, found bool, err error)) (string, error) {
+	var out strings.Builder
+	done := 0
+	for p, ok := find(text, 0); ok; p, ok = find(text, done) {
+		value := p.written
+		if p.braces%2 == 1 {
+			var err error
+			if value, err = p.resolve(lookup, artifact); err != nil {
+				return "", fmt.Errorf("instruction, line %d: %w", 1+strings.Count(text[:p.start], "\n"), err)
+			}
+		}
+		out.WriteString(text[done:p.start])
+		out.WriteString(strings.Repeat("{", p.braces/2))
+		out.WriteString(value)
+		out.WriteString(strings.Repeat("}", p.braces/2))
+		done = p.end
+	}
+	if done == 0 {
+		return text, nil
+	}
+	out.WriteString(text[done:])
+	return out.String(), nil
+}
+
+// placeholder is a name with the same number of braces on each side.
+type placeholder struct {
+	start, end int
+	braces     int
+	written    string // the name, with its "?"
+}
+
+func find(text string, from int) (placeholder, bool) {
+	open := -1 // the last "{" that no "}" has followed
+	for i := from; i < len(text); i++ {
+		switch {
+		case text[i] == '{':
+			open = i
+		case text[i] == '}' && open >= 0:
+			p := placeholder{start: open, end: i + 1, braces: 1, written: text[open+1 : i]}
+			open = -1
+			if !isName(strings.TrimSuffix(p.written, "?")) {
+				continue
+			}
+			for p.start > from && p.end < len(text) && text[p.start-1] == '{' && text[p.end] == '}' {
+				p.start, p.end, p.braces = p.start-1, p.end+1, p.braces+1
+			}
+			if isCode := p.braces == 1 && strings.HasSuffix(text[:p.start], "$"); !isCode {
+				return p, true
+			}
+		}
+	}
+	return placeholder{}, false
+}
+
+func isName(name string) bool {
+	if file, ok := strings.CutPrefix(name, artifactPrefix); ok {
+		return file != "" && !strings.ContainsFunc(file, func(r rune) bool {
+			return !isWordRune(r) && !strings.ContainsRune("-./:", r)
+		})
+	}
+	if scope, rest, ok := strings.Cut(name, ":"); ok && (scope == "user" || scope == "app" || scope == "temp") {
+		name = rest
+	}
+	for i, r := range name {
+		if !isWordRune(r) || i == 0 && unicode.IsDigit(r) {
+			return false
+		}
+	}
+	return name != ""
+}
+
+func isWordRune(r rune) bool {
+	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
+}
+
+func (p placeholder) resolve(lookup func(string) (json.RawMessage, bool), artifact func(string) (string, bool, error)) (text string, err error) {
+	name, optional := strings.CutSuffix(p.written, "?")
+	file, isArtifact := strings.CutPrefix(name, artifactPrefix)
+	found := false
+	if !isArtifact {
+		var value json.RawMessage
+		value, found = lookup(name)
+		text = display(value)
+	} else if artifact != nil {
+		if text, found, err = artifact(file); err != nil {
+			return "", fmt.Errorf("{%s}: %w", p.written, err)
+		}
+	}
+	if found {
+		return text, nil
+	}
+	if optional {
+		return "", nil
+	}
+	cause := fmt.Sprintf("the state has no key %q. Set it ([state] in agent.toml, or --state %s=VALUE)", name, name)
+	if isArtifact {
+		cause = fmt.Sprintf("there is no artifact %q. Store it first", file)
+	}
+	return "", fmt.Errorf("%s, write {%s?} to make it optional, or write {{%s}} for the literal text", cause, name, name)
+}
+
+// display gives a string bare, and any other value as JSON.
+func display(value json.RawMessage) string {
+	var text string
+	if len(value) > 0 && value[0] == '"' && json.Unmarshal(value, &text) == nil {
+		return text
+	}
+	return string(value)
+}
