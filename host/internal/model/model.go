@@ -10,8 +10,8 @@ import (
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
-// Model makes one streamed call. It is safe for concurrent use, makes a single
-// attempt, and never changes the request.
+// Model makes one streamed call. It is safe for concurrent use, takes any
+// history, retries what is worth retrying, and never changes the request.
 type Model interface {
 	Stream(ctx context.Context, req *Request, onDelta func(Delta)) (*Response, error)
 }
@@ -26,6 +26,12 @@ type Request struct {
 	ForceTool string
 	// MaxTokens overrides the configured limit on the reply.
 	MaxTokens int
+	// Conversation tells concurrent conversations apart. The script provider
+	// keeps its position under it.
+	Conversation string
+	// OnRepair, if set, hears of each repair to Messages that the user should
+	// know of. A fault that stays in the history is reported on every call.
+	OnRepair func(note string)
 }
 
 // Tool is a tool as the model sees it.
