@@ -1,0 +1,164 @@
+// Package script is a model whose replies come from a TOML file, for demos and
+// for testing an agent while its plugins and tools really run.
+package script
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/agenthost/agenthost/host/internal/model"
+	"github.com/agenthost/agenthost/host/internal/provider/wire"
+	"github.com/agenthost/agenthost/host/internal/textfile"
+)
+
+type reply struct {
+	Text         string            `toml:"text"`
+	Reasoning    string            `toml:"reasoning"`
+	Tools        []call            `toml:"tools"`
+	StopReason   string            `toml:"stop_reason"`
+	Error        string            `toml:"error"`
+	Delay        string            `toml:"delay"`
+	Expect       list              `toml:"expect"`
+	Reject       list              `toml:"reject"`
+	ExpectSystem list              `toml:"expect_system"`
+	Capture      map[string]string `toml:"capture"`
+
+	delay    time.Duration
+	kind     model.ErrorKind
+	patterns map[string]*regexp.Regexp
+}
+
+type call struct {
+	Name  string    `toml:"name"`
+	Input arguments `toml:"input"`
+}
+
+// list is a string or an array of strings.
+type list []string
+
+func (l *list) UnmarshalTOML(value any) error {
+	items, ok := value.([]any)
+	if !ok {
+		items = []any{value}
+	}
+	for _, item := range items {
+		text, ok := item.(string)
+		if !ok {
+			return errors.New("write a string or an array of strings")
+		}
+		*l = append(*l, text)
+	}
+	return nil
+}
+
+// arguments is JSON text, written as a table or, so that it can be broken on
+// purpose, as a string.
+type arguments string
+
+func (a *arguments) UnmarshalTOML(value any) error {
+	switch value := value.(type) {
+	case string:
+		*a = arguments(value)
+		return nil
+	case map[string]any:
+		text, err := wire.Marshal(value)
+		*a = arguments(text)
+		return err
+	}
+	return errors.New("write a table, or a string of JSON")
+}
+
+// Load reads and checks a script.
+func Load(path string) (*Script, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the model's script: %w", err)
+	}
+	var file struct {
+		Repeat  bool    `toml:"repeat"`
+		Replies []reply `toml:"reply"`
+	}
+	meta, err := toml.Decode(text, &file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	if err := unknownKey(meta); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if len(file.Replies) == 0 {
+		return nil, fmt.Errorf("%s has no replies: add a [[reply]] table with text or tools", path)
+	}
+	for i := range file.Replies {
+		if err := file.Replies[i].compile(); err != nil {
+			return nil, fmt.Errorf("%s: reply %d: %w", path, i+1, err)
+		}
+	}
+	return &Script{path: path, repeat: file.Repeat, replies: file.Replies, places: map[string]*place{}}, nil
+}
+
+func unknownKey(meta toml.MetaData) error {
+	unknown := slices.DeleteFunc(meta.Undecoded(), func(key toml.Key) bool {
+		return strings.HasPrefix(key.String(), "reply.tools.input.")
+	})
+	if len(unknown) == 0 {
+		return nil
+	}
+	key, number := unknown[0], 0
+	for _, k := range meta.Keys() {
+		if slices.Equal(k, key) {
+			break
+		}
+		if k.String() == "reply" {
+			number++
+		}
+	}
+	switch {
+	case key[0] != "reply":
+		return fmt.Errorf("unknown key %q: a script has repeat and [[reply]] tables", key[0])
+	case key[1] == "tools":
+		return fmt.Errorf("reply %d: unknown key %q: a tool call has name and input", number, key[2])
+	}
+	return fmt.Errorf("reply %d: unknown key %q: a reply has text, reasoning, tools, stop_reason, error, delay, expect, reject, expect_system and capture", number, key[1])
+}
+
+func (r *reply) compile() error {
+	stops := []string{"end_turn", "tool_use", "max_tokens", "stop_sequence", "content_filtered"}
+	if r.StopReason != "" && !slices.Contains(stops, r.StopReason) {
+		return fmt.Errorf("stop_reason is %q: use one of %s", r.StopReason, strings.Join(stops, ", "))
+	}
+	kinds := map[string]model.ErrorKind{"overflow": model.Overflow, "throttled": model.Throttled, "transient": model.Transient, "fatal": model.Fatal}
+	var known bool
+	if r.kind, known = kinds[r.Error]; r.Error != "" && !known {
+		return fmt.Errorf("error is %q: use overflow, throttled, transient or fatal", r.Error)
+	}
+	if r.Delay != "" {
+		var err error
+		if r.delay, err = time.ParseDuration(r.Delay); err != nil || r.delay < 0 {
+			return fmt.Errorf(`delay is %q: write a duration such as "200ms"`, r.Delay)
+		}
+	}
+	if slices.ContainsFunc(r.Tools, func(c call) bool { return c.Name == "" }) {
+		return errors.New("a tool call has no name")
+	}
+	r.patterns = map[string]*regexp.Regexp{}
+	for name, source := range r.Capture {
+		if name == "result" || name == "system" || placeholder().FindString("{{"+name+"}}") != "{{"+name+"}}" {
+			return fmt.Errorf("capture %q: use letters, digits, _ and -, and neither result nor system", name)
+		}
+		pattern, err := regexp.Compile(source)
+		if err != nil {
+			return fmt.Errorf("capture %q: %w", name, err)
+		}
+		if pattern.NumSubexp() != 1 {
+			return fmt.Errorf("capture %q: the pattern needs exactly one (group), and has %d", name, pattern.NumSubexp())
+		}
+		r.patterns[name] = pattern
+	}
+	return nil
+}

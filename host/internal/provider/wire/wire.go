@@ -1,0 +1,66 @@
+// Package wire holds what the protocols share: the assembly of a streamed
+// reply, the sorting of errors, and server-sent events over HTTP.
+package wire
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/agenthost/agenthost/host/internal/legal"
+	"github.com/agenthost/agenthost/host/internal/model"
+)
+
+// Protocol speaks to one model. It is safe for concurrent use.
+type Protocol interface {
+	// Target gives the model's rules for a history, apart from its name.
+	Target() legal.Target
+	// Stream makes one attempt at a legal request whose MaxTokens is set, and
+	// feeds reply. Its errors are *model.Error.
+	Stream(ctx context.Context, req *legal.Result, reply *Reply) error
+}
+
+// Getenv looks a variable up in the real environment, then in .env.
+type Getenv func(name string) (string, bool)
+
+// First returns the first of the variables that is not empty.
+func (g Getenv) First(names ...string) string {
+	for _, name := range names {
+		if value, _ := g(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// Extra splits the [model] key extra into fields that keep their digits.
+func Extra(extra json.RawMessage) (map[string]json.RawMessage, error) {
+	var fields map[string]json.RawMessage
+	if len(extra) > 0 {
+		if err := json.Unmarshal(extra, &fields); err != nil {
+			return nil, Errorf(model.Fatal, "extra under [model] must be a table: %w", err)
+		}
+	}
+	return fields, nil
+}
+
+// Thinking returns Claude's request field for a budget, and a limit on the
+// reply that leaves room for an answer after it.
+func Thinking(budget, maxTokens int) (json.RawMessage, int) {
+	const leastBudget = 1024
+	budget = max(budget, leastBudget)
+	if maxTokens <= budget {
+		maxTokens += budget
+	}
+	return fmt.Appendf(nil, `{"type":"enabled","budget_tokens":%d}`, budget), maxTokens
+}
+
+// Marshal encodes JSON without the HTML escapes that json.Marshal adds.
+func Marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
