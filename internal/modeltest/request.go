@@ -37,6 +37,8 @@ type Request struct {
 	Tokens int
 	// Refused is why the server turned the request down without asking its script.
 	Refused error
+
+	wantsUsage bool
 }
 
 // Tool is a tool on offer.
@@ -58,6 +60,15 @@ func Text(blocks []pluginapi.Block) string {
 		}
 	})
 	return strings.Join(lines, "\n")
+}
+
+// merge adds a message as the servers do that join neighbours of one role.
+func (r *Request) merge(role pluginapi.Role, content []pluginapi.Block) {
+	if n := len(r.Messages); n > 0 && r.Messages[n-1].Role == role && len(content) > 0 {
+		r.Messages[n-1].Content = append(r.Messages[n-1].Content, content...)
+		return
+	}
+	r.Messages = append(r.Messages, pluginapi.Message{ID: len(r.Messages), Role: role, Content: content})
 }
 
 func walk(blocks []pluginapi.Block, visit func(*pluginapi.Block)) {

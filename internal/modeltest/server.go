@@ -68,7 +68,7 @@ type Server struct {
 // Start runs a server until Close.
 func Start(config Config) *Server {
 	s := &Server{config: config, closing: make(chan struct{})}
-	s.dialect = map[Protocol]dialect{Bedrock: bedrock{}}[config.Protocol]
+	s.dialect = map[Protocol]dialect{Bedrock: bedrock{}, OpenAI: openAI{}, Anthropic: anthropic{}}[config.Protocol]
 	s.http = httptest.NewServer(s)
 	s.URL = s.http.URL
 	if config.Protocol == OpenAI {

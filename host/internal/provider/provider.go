@@ -13,7 +13,9 @@ import (
 	"github.com/agenthost/agenthost/host/internal/config"
 	"github.com/agenthost/agenthost/host/internal/legal"
 	"github.com/agenthost/agenthost/host/internal/model"
+	"github.com/agenthost/agenthost/host/internal/provider/anthropic"
 	"github.com/agenthost/agenthost/host/internal/provider/bedrock"
+	"github.com/agenthost/agenthost/host/internal/provider/openai"
 	"github.com/agenthost/agenthost/host/internal/provider/script"
 	"github.com/agenthost/agenthost/host/internal/provider/wire"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -42,6 +44,12 @@ func Open(cfg config.Model, getenv func(string) (string, bool)) (*Client, error)
 	switch cfg.Provider {
 	case "bedrock":
 		c.protocol, err = bedrock.New(cfg, getenv)
+	case "openai":
+		c.protocol, err = openai.New(cfg, getenv)
+	case "ollama":
+		c.protocol, err = openai.NewOllama(cfg, getenv)
+	case "anthropic":
+		c.protocol, err = anthropic.New(cfg, getenv)
 	case "script":
 		c.protocol, err = script.Load(cfg.ID)
 	default:

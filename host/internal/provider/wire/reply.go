@@ -93,8 +93,10 @@ func (r *Reply) Call(index int, id, name string) *Part {
 // Append adds a fragment to the block's body.
 func (p *Part) Append(fragment string) { p.body = append(p.body, fragment...) }
 
-// Empty reports whether the body has no fragment yet.
-func (p *Part) Empty() bool { return len(p.body) == 0 }
+// Complete reports whether a call's arguments are a whole object by now.
+func (p *Part) Complete() bool {
+	return bytes.HasSuffix(bytes.TrimSpace(p.body), []byte("}")) && model.IsObject(p.body)
+}
 
 // Stop records the provider's own word for why the reply is complete.
 func (r *Reply) Stop(reason string) { r.stop = reason }
@@ -140,7 +142,7 @@ func (r *Reply) Response() (*model.Response, error) {
 		case pluginapi.TextBlock:
 			hasText = hasText || strings.TrimSpace(block.Text) != ""
 		case pluginapi.ReasoningBlock:
-			if p.Empty() && p.Signature == "" && len(p.Redacted) == 0 {
+			if len(p.body) == 0 && p.Signature == "" && len(p.Redacted) == 0 {
 				continue
 			}
 		case pluginapi.ToolUseBlock:
