@@ -4,10 +4,14 @@ package stores
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
+	"github.com/agenthost/agenthost/host/internal/stores/bucket"
 	"github.com/agenthost/agenthost/host/internal/stores/folder"
+	"github.com/agenthost/agenthost/host/internal/stores/postgres"
 	"github.com/agenthost/agenthost/host/store"
 )
 
@@ -34,6 +38,19 @@ func Open(_ context.Context, location string, space Space, getenv func(string) (
 	if filepath.IsAbs(location) {
 		return folder.New(filepath.Clean(location)), nil
 	}
-	// The location is left out of errors: it may hold a password.
-	return nil, fmt.Errorf("storage for %s: the location must be an absolute folder, s3://bucket/prefix or postgres://host/database", space)
+	var opened Closer
+	var err error
+	switch {
+	case strings.HasPrefix(location, "s3://"):
+		opened, err = bucket.New(location, getenv)
+	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
+		opened, err = postgres.New(location, string(space), getenv)
+	default:
+		// The location is left out: it may hold a password.
+		err = errors.New("the location must be an absolute folder, s3://bucket/prefix or postgres://host/database")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("storage for %s: %w", space, err)
+	}
+	return opened, nil
 }
