@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agenthost/agenthost/internal/jsonline"
 )
 
 // Above this size, raw bytes and a handle are cheaper than a JSON string.
@@ -158,7 +160,7 @@ func mergeInto(target *map[string]json.RawMessage, values map[string]json.RawMes
 }
 
 func mustMarshal(value any) json.RawMessage {
-	data, err := marshal(value)
+	data, err := jsonline.Marshal(value)
 	if err != nil {
 		panic(err)
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+
+	"github.com/agenthost/agenthost/internal/jsonline"
 )
 
 //go:wasmexport agenthost_describe
@@ -38,7 +40,7 @@ func answer[In, Out any](handle func(In) (Out, error)) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return marshal(output)
+	return jsonline.Marshal(output)
 }
 
 type sandboxHost struct{}

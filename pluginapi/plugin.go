@@ -25,7 +25,7 @@ type Handler func(c *Call) (Reply, error)
 // Observe calls fn at a hook, if any of the filters matches or there are none.
 // It can write state and output, but cannot change the course of the turn.
 func (p *Plugin) Observe(hook Hook, fn func(c *Call) error, filters ...Filter) {
-	p.subscribe(hook, false, func(c *Call) (Reply, error) { return Reply{}, fn(c) }, filters)
+	p.subscribe(hook, false, func(c *Call) (Reply, error) { return Reply{Decision: Continue}, fn(c) }, filters)
 }
 
 // Modify is like Observe, but the host follows the handler's reply.

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/agenthost/agenthost/internal/jsonline"
 )
 
 // This file derives schemas by hand because a schema library would be linked
@@ -26,11 +28,11 @@ func (o object) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		value, err := marshal(m.value)
+		value, err := jsonline.Marshal(m.value)
 		if err != nil {
 			return nil, err
 		}
-		name, _ := marshal(m.name)
+		name, _ := jsonline.Marshal(m.name)
 		out = append(append(append(out, name...), ':'), value...)
 	}
 	return append(out, '}'), nil
@@ -39,7 +41,7 @@ func (o object) MarshalJSON() ([]byte, error) {
 // schemaOf describes a type. A closed schema refuses unknown fields, which
 // catches a typo in a config; in a tool's schema it would only cost tokens.
 func schemaOf(t reflect.Type, closed bool) json.RawMessage {
-	schema, err := marshal(typeSchema(t, closed, nil))
+	schema, err := jsonline.Marshal(typeSchema(t, closed, nil))
 	if err != nil {
 		panic("pluginapi: a tag of " + t.String() + " is not valid JSON: " + err.Error())
 	}
@@ -135,7 +137,7 @@ func isRequired(field reflect.StructField) bool {
 // tagValue reads a tag as JSON, except that a string needs no quotes.
 func tagValue(field reflect.StructField, value string) json.RawMessage {
 	if pointee(field.Type).Kind() == reflect.String {
-		quoted, _ := marshal(value)
+		quoted, _ := jsonline.Marshal(value)
 		return quoted
 	}
 	return json.RawMessage(value)

@@ -1,9 +1,9 @@
 package pluginapi
 
 import (
-	"bytes"
-	"encoding/json"
 	"reflect"
+
+	"github.com/agenthost/agenthost/internal/jsonline"
 )
 
 // AddTool offers fn to the model, and returns the spec that it derived.
@@ -51,15 +51,6 @@ func toolReply(result any) (Reply, error) {
 	case string:
 		return Reply{Content: []Block{Text(r)}}, nil
 	}
-	text, err := marshal(result)
+	text, err := jsonline.Marshal(result)
 	return Reply{Content: []Block{Text(string(text))}}, err
-}
-
-// marshal leaves <, > and & as they are: escaping them only costs tokens.
-func marshal(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }

@@ -5,7 +5,7 @@ package history
 import (
 	"slices"
 
-	"github.com/agenthost/agenthost/host/internal/tokens"
+	"github.com/agenthost/agenthost/internal/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

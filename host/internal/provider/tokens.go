@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/agenthost/agenthost/host/internal/model"
-	"github.com/agenthost/agenthost/host/internal/tokens"
+	"github.com/agenthost/agenthost/internal/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

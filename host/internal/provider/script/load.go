@@ -14,7 +14,7 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/host/internal/provider/wire"
-	"github.com/agenthost/agenthost/host/internal/textfile"
+	"github.com/agenthost/agenthost/internal/textfile"
 )
 
 type reply struct {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"github.com/agenthost/agenthost/host/internal/textfile"
+	"github.com/agenthost/agenthost/internal/textfile"
 )
 
 // ErrNewerFormat refuses a file that a later agenthost wrote.

@@ -1,0 +1,24 @@
+// Command generate builds every bundled plugin into bin/plugins, and packs it
+// for embedding. Run it from the module's root.
+package main
+
+import (
+	"context"
+	"log"
+	"path/filepath"
+
+	"github.com/agenthost/agenthost/host/internal/builtin"
+)
+
+func main() {
+	log.SetFlags(0)
+	output, err := filepath.Abs("bin/plugins")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, name := range builtin.Names() {
+		if err := builtin.Build(context.Background(), ".", name, filepath.Join(output, name+".wasm"), "host/internal/builtin/modules"); err != nil {
+			log.Fatalf("%s: %v", name, err)
+		}
+	}
+}
