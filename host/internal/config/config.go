@@ -13,6 +13,9 @@ type Config struct {
 	File string
 	// Dir is the folder that relative paths started from.
 	Dir string
+	// Files are the absolute paths of agent.toml and .env, whether they exist
+	// or not: a change to either calls for a new Load.
+	Files []string
 	// Getenv looks a variable up in the real environment, then in .env.
 	Getenv func(name string) (string, bool)
 
