@@ -29,7 +29,6 @@ type anthropicRequest struct {
 		Schema            json.RawMessage `json:"input_schema"`
 		Cache             *struct{}       `json:"cache_control"`
 	}
-	ToolChoice struct{ Name string } `json:"tool_choice"`
 }
 
 type anthropicBlock struct {
@@ -62,7 +61,7 @@ func (anthropic) decode(r *http.Request, req *Request) error {
 		return errors.New("max_tokens: field required")
 	}
 	req.Model, req.MaxTokens, req.Temperature = body.Model, body.MaxTokens, body.Temperature
-	req.Thinking, req.ForceTool = body.Thinking.BudgetTokens, body.ToolChoice.Name
+	req.Thinking = body.Thinking.BudgetTokens
 	req.System = Text(decodeAnthropicBlocks(body.System, req))
 	for _, m := range body.Messages {
 		req.merge(m.Role, decodeAnthropicBlocks(m.Content, req))

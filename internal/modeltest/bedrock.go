@@ -36,7 +36,6 @@ type bedrockRequest struct {
 				InputSchema struct{ JSON json.RawMessage }
 			}
 		}
-		ToolChoice map[string]struct{ Name string }
 	}
 	AdditionalModelRequestFields struct{ Thinking thinking }
 }
@@ -119,12 +118,6 @@ func (body *bedrockRequest) decodeTools(req *Request) error {
 	}
 	if len(req.Tools) == 0 {
 		return errors.New("toolConfig.tools must have length greater than or equal to 1")
-	}
-	for kind, choice := range body.ToolConfig.ToolChoice {
-		if kind != "auto" && kind != "any" && (kind != "tool" || !req.modelIs("claude", "nova")) {
-			return fmt.Errorf("this model doesn't support the toolConfig.toolChoice.%s field", kind)
-		}
-		req.ForceTool = choice.Name
 	}
 	return nil
 }

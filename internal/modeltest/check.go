@@ -70,9 +70,6 @@ func (c *checker) tools() error {
 		}
 		names[t.Name] = true
 	}
-	if c.ForceTool != "" && !names[c.ForceTool] {
-		return fmt.Errorf("the chosen tool %q is not on offer", c.ForceTool)
-	}
 	return nil
 }
 
@@ -82,8 +79,6 @@ func (c *checker) thinking() error {
 		return nil
 	case c.Thinking < 1024 || c.Thinking >= c.MaxTokens:
 		return errors.New("thinking.budget_tokens must be at least 1024 and less than max_tokens")
-	case c.ForceTool != "":
-		return errors.New("thinking may not be enabled when tool_choice forces tool use")
 	case c.Temperature != nil && *c.Temperature != 1:
 		return errors.New("temperature may only be set to 1 when thinking is enabled")
 	}

@@ -23,7 +23,6 @@ type openAIRequest struct {
 	Temperature         *float64
 	Messages            []openAIMessage
 	Tools               []struct{ Function openAIFunction }
-	ToolChoice          json.RawMessage `json:"tool_choice"`
 	StreamOptions       struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
@@ -72,10 +71,6 @@ func (openAI) decode(r *http.Request, req *Request) error {
 	req.MaxTokens = cmp.Or(body.MaxCompletionTokens, body.MaxTokens)
 	for _, t := range body.Tools {
 		req.Tools = append(req.Tools, Tool{t.Function.Name, t.Function.Description, t.Function.Parameters})
-	}
-	var choice struct{ Function openAIFunction }
-	if json.Unmarshal(body.ToolChoice, &choice) == nil { // otherwise a word, such as "auto"
-		req.ForceTool = choice.Function.Name
 	}
 	for _, m := range body.Messages {
 		if err := m.addTo(req); err != nil {

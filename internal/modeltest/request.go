@@ -26,7 +26,6 @@ type Request struct {
 	System    string
 	Messages  []pluginapi.Message
 	Tools     []Tool
-	ForceTool string
 	MaxTokens int
 	// Thinking is the budget for reasoning, or 0.
 	Thinking    int

@@ -71,11 +71,8 @@ func Legalize(req *model.Request, target Target) *Result {
 		out.System = ""
 	}
 	out.Tools = legalTools(req.Tools, len(b.ids) > 0)
-	if !slices.ContainsFunc(req.Tools, func(t model.Tool) bool { return t.Name == req.ForceTool }) {
-		out.ForceTool = ""
-	}
 	dropUnbound(&out.Request)
-	out.MayThink = out.ForceTool == "" && openTurnHasReasoning(out.Messages)
+	out.MayThink = openTurnHasReasoning(out.Messages)
 	return out
 }
 

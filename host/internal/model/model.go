@@ -21,9 +21,6 @@ type Request struct {
 	System   string
 	Messages []pluginapi.Message
 	Tools    []Tool
-	// ForceTool names a tool that the model must call, where the provider can
-	// enforce that.
-	ForceTool string
 	// MaxTokens overrides the configured limit on the reply.
 	MaxTokens int
 	// Conversation tells concurrent conversations apart. The script provider

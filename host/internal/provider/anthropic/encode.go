@@ -74,9 +74,6 @@ func (m *Model) encode(req *legal.Result) map[string]any {
 		tools[len(tools)-1].Cache = point
 		body["tools"] = tools
 	}
-	if req.ForceTool != "" {
-		body["tool_choice"] = map[string]string{"type": "tool", "name": req.ForceTool}
-	}
 	if m.cfg.ReasoningTokens > 0 && req.MayThink {
 		body["thinking"], body["max_tokens"] = wire.Thinking(m.cfg.ReasoningTokens, req.MaxTokens)
 	} else if m.cfg.Temperature != nil { // refused beside thinking

@@ -13,6 +13,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/legal"
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/host/internal/provider/wire"
+	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -59,7 +60,7 @@ func (m *Model) encode(req *legal.Result) (*bedrockruntime.ConverseStreamInput, 
 		delete(fields, "thinking")
 	}
 	if len(fields) > 0 {
-		encoded, err := wire.Marshal(fields)
+		encoded, err := jsonline.Marshal(fields)
 		if err != nil {
 			return nil, wire.Errorf(model.Fatal, "cannot encode extra: %w", err)
 		}
@@ -79,9 +80,6 @@ func (m *Model) encodeTools(req *model.Request) *types.ToolConfiguration {
 			spec.Description = &tool.Description
 		}
 		config.Tools = append(config.Tools, &types.ToolMemberToolSpec{Value: spec})
-	}
-	if req.ForceTool != "" && (m.claude || m.nova) {
-		config.ToolChoice = &types.ToolChoiceMemberTool{Value: types.SpecificToolChoice{Name: &req.ForceTool}}
 	}
 	return config
 }

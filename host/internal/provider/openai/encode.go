@@ -42,7 +42,7 @@ type toolCall struct {
 	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
 }
 
-// function is a tool on offer, a call to one, or the choice of one.
+// function is a tool on offer, or a call to one.
 type function struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
@@ -94,9 +94,6 @@ func (m *Model) encode(req *model.Request) object {
 			tools[i] = toolCall{Type: "function", Function: function{Name: t.Name, Description: t.Description, Parameters: t.Schema}}
 		}
 		body["tools"] = tools
-	}
-	if req.ForceTool != "" && !m.ollama {
-		body["tool_choice"] = toolCall{Type: "function", Function: function{Name: req.ForceTool}}
 	}
 	return m.endpoint.Fields(body)
 }

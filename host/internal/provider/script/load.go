@@ -13,7 +13,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/agenthost/agenthost/host/internal/model"
-	"github.com/agenthost/agenthost/host/internal/provider/wire"
+	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/internal/textfile"
 )
 
@@ -67,7 +67,7 @@ func (a *arguments) UnmarshalTOML(value any) error {
 		*a = arguments(value)
 		return nil
 	case map[string]any:
-		text, err := wire.Marshal(value)
+		text, err := jsonline.Marshal(value)
 		*a = arguments(text)
 		return err
 	}

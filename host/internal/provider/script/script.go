@@ -14,6 +14,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/legal"
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/host/internal/provider/wire"
+	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -167,7 +168,7 @@ func substitute(template string, values map[string]string, isJSON bool) string {
 			continue
 		}
 		if isJSON && endsInsideString(template[:at[0]]) {
-			quoted, _ := wire.Marshal(value) // a string always encodes
+			quoted, _ := jsonline.Marshal(value) // a string always encodes
 			value = string(quoted[1 : len(quoted)-1])
 		}
 		out.WriteString(template[done:at[0]])

@@ -15,6 +15,7 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/config"
 	"github.com/agenthost/agenthost/host/internal/model"
+	"github.com/agenthost/agenthost/internal/jsonline"
 )
 
 // Service describes an HTTP API that answers a JSON request with events.
@@ -91,7 +92,7 @@ func (e *Endpoint) Fields(fields map[string]any) map[string]any {
 // Stream posts body and hands each event's data to handle, until that reports
 // the last one.
 func (e *Endpoint) Stream(ctx context.Context, body any, reply *Reply, handle func(data []byte) (last bool, err error)) error {
-	encoded, err := Marshal(body)
+	encoded, err := jsonline.Marshal(body)
 	if err != nil {
 		return Errorf(model.Fatal, "cannot encode the request: %w", err)
 	}

@@ -3,7 +3,6 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -54,13 +53,4 @@ func Thinking(budget, maxTokens int) (json.RawMessage, int) {
 		maxTokens += budget
 	}
 	return fmt.Appendf(nil, `{"type":"enabled","budget_tokens":%d}`, budget), maxTokens
-}
-
-// Marshal encodes JSON without the HTML escapes that json.Marshal adds.
-func Marshal(value any) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }
