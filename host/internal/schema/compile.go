@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -45,9 +46,8 @@ func compile(tree any) (*Schema, error) {
 	if err := c.checkExpansion(c.order); err != nil {
 		return nil, err
 	}
-	if c.resolved, err = c.root.Resolve(nil); err != nil {
-		return nil, fmt.Errorf("the schema is not valid: %s", clip(err.Error(), 300))
-	}
+	root := c.root
+	c.resolve = sync.OnceValues(func() (*jsonschema.Resolved, error) { return root.Resolve(nil) })
 	return c.Schema, nil
 }
 

@@ -13,7 +13,15 @@ import (
 	"github.com/agenthost/agenthost/internal/nearest"
 )
 
-const maxFaults = 8
+const (
+	maxFaults = 8
+	maxVisits = 10_000 // past these, the library's own message must do
+)
+
+type explainer struct {
+	*Schema
+	visits int
+}
 
 // A fault is one thing to correct in an input.
 type fault struct {
@@ -44,8 +52,11 @@ func summarize(faults []fault) string {
 // explain finds the faults of a value that the library has refused. The library
 // stops at the first, and names its place in the schema, not in the input.
 // Faults under not, if and the like are not looked for.
-func (s *Schema) explain(sub *jsonschema.Schema, value any, path string) (faults []fault) {
-	if !fits(jsonschema.Schema{Types: sub.Types}, value) {
+func (s *explainer) explain(sub *jsonschema.Schema, value any, path string) (faults []fault) {
+	if s.visits++; s.visits > maxVisits {
+		return nil
+	}
+	if sub.Types != nil && !fits(jsonschema.Schema{Types: sub.Types}, value) {
 		return []fault{wrongType(path, sub.Types, value)}
 	}
 	if s.forbids(sub) {
@@ -77,7 +88,7 @@ func (s *Schema) explain(sub *jsonschema.Schema, value any, path string) (faults
 }
 
 // explainChoice gives the faults of the alternative that comes closest.
-func (s *Schema) explainChoice(alternatives []*jsonschema.Schema, value any, path string) (closest []fault) {
+func (s *explainer) explainChoice(alternatives []*jsonschema.Schema, value any, path string) (closest []fault) {
 	var wanted []string
 	for _, alternative := range alternatives {
 		switch faults := s.explain(alternative, value, path); {

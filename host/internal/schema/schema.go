@@ -25,7 +25,7 @@ const (
 // Schema is a compiled schema, safe for concurrent use.
 type Schema struct {
 	root     *jsonschema.Schema
-	resolved *jsonschema.Resolved
+	resolve  func() (*jsonschema.Resolved, error) // once, and only for a tool that is called
 	nodes    map[*jsonschema.Schema]*node
 	patterns map[string]pattern
 }
@@ -65,11 +65,15 @@ func (s *Schema) Validate(input json.RawMessage) error {
 	if !s.affordable(value, len(input)) {
 		return errors.New("the input takes too long to check against this schema; make it smaller or less deeply nested")
 	}
-	refusal := s.resolved.Validate(value)
+	resolved, err := s.resolve()
+	if err != nil {
+		return fmt.Errorf("the schema is not valid: %s", clip(err.Error(), 300))
+	}
+	refusal := resolved.Validate(value)
 	if refusal == nil {
 		return nil
 	}
-	if faults := s.explain(s.root, value, ""); len(faults) > 0 {
+	if faults := (&explainer{Schema: s}).explain(s.root, value, ""); len(faults) > 0 {
 		return errors.New(summarize(faults))
 	}
 	return errors.New("the input does not fit the schema: " + clip(strings.TrimPrefix(refusal.Error(), "validating root: "), 400))

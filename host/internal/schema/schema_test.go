@@ -140,6 +140,9 @@ func FuzzValidate(f *testing.F) {
 	f.Fuzz(func(t *testing.T, schema, input string) {
 		s, err := Compile([]byte(schema))
 		if err == nil {
+			if _, err := s.resolve(); err != nil {
+				t.Fatalf("the library refuses what Compile accepts: %v", err)
+			}
 			err = s.Validate([]byte(input))
 		}
 		if err != nil && len(err.Error()) > 8000 {
