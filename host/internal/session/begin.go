@@ -40,7 +40,8 @@ type Options struct {
 	// Warn is told of damage that was worked around.
 	Warn func(string)
 	// Adopt is called, at least once, for each artifact that Strands' offloader
-	// stored from a tool result of this agent.
+	// stored from a tool result of this agent. Each new process calls it again
+	// for the live messages, so a failure is not final.
 	Adopt func(reference string)
 }
 

@@ -41,7 +41,7 @@ func (m *Manager) List(ctx context.Context) ([]Info, error) {
 			info.Problem = err.Error()
 			info.Updated, err = m.lastModified(ctx, id)
 		}
-		if errors.Is(err, ErrNotFound) { // removed meanwhile
+		if errors.Is(err, ErrNotFound) { // no session, or removed meanwhile
 			return Info{}, nil
 		}
 		return info, err
@@ -68,6 +68,10 @@ func (m *Manager) describe(ctx context.Context, id string) (Info, []*snapshot, e
 	agents, err := subfolders(ctx, m.store, l.agents(), agentPrefix)
 	if err != nil {
 		return info, nil, err
+	}
+	// Some other folder whose name starts alike must not be listed, or pruned.
+	if !files.strands.found && !files.ownerFile.found && len(agents) == 0 {
+		return info, nil, ErrNotFound
 	}
 	info.Agents = append(info.Agents, agents...)
 	snapshots := make([]*snapshot, len(agents))

@@ -81,6 +81,11 @@ func (s *Session) admit(entry logEntry) bool {
 	if entry.Redacted {
 		s.redacted[entry.ID] = true
 	}
+	if s.options.Adopt != nil {
+		for _, reference := range entry.references {
+			s.options.Adopt(reference)
+		}
+	}
 	s.lastDigest = entry.digest
 	return entry.file.usable()
 }
@@ -142,11 +147,6 @@ func (s *Session) catchUp(ctx context.Context) error {
 	for _, entry := range entries {
 		if s.admit(entry) {
 			s.noticeMessage(s.view.Append(entry.Message.Message))
-		}
-		if s.options.Adopt != nil {
-			for _, reference := range entry.references {
-				s.options.Adopt(reference)
-			}
 		}
 	}
 	s.behind = len(entries) > 0

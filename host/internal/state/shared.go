@@ -5,19 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/agenthost/agenthost/host/internal/session/rawjson"
 	"github.com/agenthost/agenthost/host/internal/stores"
+	"github.com/agenthost/agenthost/host/internal/stores/keys"
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
 const (
-	formatVersion = 1
-	undoTimeout   = 10 * time.Second
+	formatVersion  = 1
+	cleanupTimeout = 10 * time.Second
 )
 
 // sharedFile stores one shared scope. Keys keep their prefix.
@@ -117,6 +119,17 @@ func (s *State) applyShared(ctx context.Context, b *batch) (standing []Change, e
 		_, err = write(appScope)
 		return nil, err
 	}
+	// Such batches take turns: otherwise each would make the others' second
+	// write conflict, and then build on the first write that they have to undo.
+	if slices.ContainsFunc(b.changes, func(c pluginapi.StateChange) bool {
+		return c.Op == pluginapi.OpCompareAndSet && scopeOf(c.Key) == appScope
+	}) {
+		unlock, err := s.lockApp(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("lock app state: %w", err)
+		}
+		defer unlock()
+	}
 	if err := s.read(ctx, appScope); err != nil {
 		return nil, err
 	}
@@ -135,38 +148,50 @@ func (s *State) applyShared(ctx context.Context, b *batch) (standing []Change, e
 			standing = append(standing, change)
 		}
 	}
-	if s.undo(ctx, b, before) == nil {
+	if s.undo(ctx, b, before, s.scopes[userScope]) == nil {
 		return nil, err
 	}
 	// Not wrapped: a rerun after ErrConflict would apply the user keys twice.
 	return standing, fmt.Errorf("the user: keys were stored, but the app: keys were not: %s", err.Error())
 }
 
-// undo takes back the batch's write to the user scope. An add is taken back by
-// subtracting, so that other sessions' adds stay; any other key only if nobody
-// has changed it since.
-func (s *State) undo(ctx context.Context, b *batch, before values) error {
-	var inverse batch
-	previous := values{}
-	for i, c := range b.changes {
-		if scopeOf(c.Key) != userScope {
-			continue
+func (s *State) lockApp(ctx context.Context) (unlock func(), err error) {
+	backoff := keys.Backoff{Step: 2 * time.Millisecond, Max: 250 * time.Millisecond}
+	lock, err := s.store.Lock(ctx, s.key(appScope))
+	for errors.Is(err, store.ErrLocked) {
+		if err = backoff.Wait(ctx); err == nil {
+			lock, err = s.store.Lock(ctx, s.key(appScope))
 		}
-		old, seen := previous[c.Key]
-		if !seen {
-			old = before[c.Key]
-		}
-		previous[c.Key] = b.outcomes[i].Value
-		back := pluginapi.StateChange{Op: pluginapi.OpCompareAndSet, Key: c.Key, Value: old, Expected: b.outcomes[i].Value}
-		if c.Op == pluginapi.OpAdd && old != nil {
-			back = pluginapi.StateChange{Op: pluginapi.OpAdd, Key: c.Key, Value: negate(c.Value)}
-		}
-		inverse.changes = append(inverse.changes, back)
 	}
-	slices.Reverse(inverse.changes)
-	inverse.outcomes = make([]Change, len(inverse.changes))
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	return func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+		defer cancel()
+		_ = lock.Unlock(ctx) // a lock that cannot be freed ends with its holder
+	}, err
+}
+
+// undo takes back the batch's write to the user scope. A key that another
+// session has changed since can be put right only if the batch just added to it.
+func (s *State) undo(ctx context.Context, b *batch, before, after values) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	_, err := s.update(ctx, userScope, func(current values) (values, error) { return inverse.evaluate(userScope, current) })
+	_, err := s.update(ctx, userScope, func(current values) (_ values, err error) {
+		undone := values{}
+		maps.Copy(undone, current)
+		for _, c := range b.changes {
+			switch {
+			case scopeOf(c.Key) != userScope:
+			case equal(current[c.Key], after[c.Key]):
+				put(undone, c.Key, before[c.Key])
+			case c.Op != pluginapi.OpAdd:
+				return nil, ErrConflict
+			default:
+				if undone[c.Key], err = add(undone[c.Key], negate(c.Value)); err != nil {
+					return nil, err
+				}
+			}
+		}
+		return undone, nil
+	})
 	return err
 }

@@ -107,11 +107,11 @@ func (p placeholder) resolve(lookup func(string) (json.RawMessage, bool), artifa
 	if optional {
 		return "", nil
 	}
-	cause := fmt.Sprintf("the state has no key %q. Set it ([state] in agent.toml, or --state %s=VALUE)", name, name)
+	cause := fmt.Sprintf("the state has no key %q. Set it (--state %s=VALUE, or [state] in agent.toml for new sessions)", name, name)
 	if isArtifact {
 		cause = fmt.Sprintf("there is no artifact %q. Store it first", file)
 	}
-	return "", fmt.Errorf("%s, write {%s?} to make it optional, or write {{%s}} for the literal text", cause, name, name)
+	return "", fmt.Errorf("%s, write {%s?} to make it optional, write {{%s}} for the literal text, or set templating = false in [agent]", cause, name, name)
 }
 
 // display gives a string bare, and any other value as JSON.
