@@ -1,0 +1,225 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+
+	"github.com/agenthost/agenthost/host/internal/sandbox/rewrite"
+)
+
+const (
+	// Raise this when an entry's layout, or what repoint does, changes.
+	cacheFormat   = 1
+	maxCacheBytes = 1 << 30
+	skeletonFile  = "skeleton"
+)
+
+// diskCache holds one folder per module: a wazero cache, and the module's
+// skeleton followed by a checksum of the folder.
+//
+// wazero decodes and validates every function body before it looks in its
+// cache, which is most of a warm start. So the machine code of the whole
+// module, which wazero validated when it compiled it, is filed under the key
+// of the skeleton, and later starts hand wazero only that.
+type diskCache struct{ dir string }
+
+var toolchain = sync.OnceValue(func() string {
+	versions := fmt.Sprint(cacheFormat, rewrite.Version, runtime.GOOS, runtime.GOARCH)
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, dep := range info.Deps {
+			if strings.HasSuffix(dep.Path, "/wazero") || strings.HasSuffix(dep.Path, "/extism/go-sdk") {
+				versions += dep.Version
+			}
+		}
+	}
+	return versions
+})
+
+func (c diskCache) entry(digest string) string {
+	return filepath.Join(c.dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(toolchain()+digest))))
+}
+
+func (c diskCache) has(digest string) bool {
+	_, err := os.Stat(c.entry(digest))
+	return c.dir != "" && err == nil
+}
+
+// open returns nil if the module is not cached. It deletes a damaged entry.
+func (c diskCache) open(ctx context.Context, digest string) *program {
+	if !c.has(digest) {
+		return nil
+	}
+	dir := c.entry(digest)
+	p, err := openEntry(ctx, dir)
+	if err != nil {
+		_ = os.RemoveAll(dir)
+		return nil
+	}
+	_ = os.Chtimes(dir, time.Time{}, time.Now()) // for trim
+	return p
+}
+
+func openEntry(ctx context.Context, dir string) (*program, error) {
+	stored, err := os.ReadFile(filepath.Join(dir, skeletonFile))
+	if err != nil {
+		return nil, err
+	}
+	skeleton := stored[:max(0, len(stored)-crc32.Size)]
+	if sum, err := checksum(dir, skeleton); err != nil || !slices.Equal(sum, stored[len(skeleton):]) {
+		return nil, errors.New("the cache entry is damaged")
+	}
+	// On a miss, as after a change of processor, wazero must fail rather than
+	// compile the skeleton. Under a cancelled context it can only load.
+	ctx, cancel := context.WithCancel(withWorkers(ctx))
+	cancel()
+	return linkCached(ctx, dir, skeleton)
+}
+
+func linkCached(ctx context.Context, dir string, skeleton []byte) (*program, error) {
+	cache, err := wazero.NewCompilationCacheWithDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	return link(ctx, skeleton, wazero.NewRuntimeConfig(), cache)
+}
+
+// checksum covers the skeleton, and both ends of each file of machine code:
+// wazero checks the code between them, but trusts the tables around it.
+func checksum(dir string, skeleton []byte) ([]byte, error) {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	sum.Write(skeleton)
+	module, err := rewrite.Parse(skeleton)
+	if err != nil {
+		return nil, err
+	}
+	const slack, offsetSize = 4096, 8
+	for _, name := range codeFiles(dir) {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		size, err := file.Seek(0, io.SeekEnd)
+		if err == nil {
+			head := io.NewSectionReader(file, 0, int64(slack+offsetSize*module.Functions()))
+			_, err = io.Copy(sum, io.MultiReader(head, io.NewSectionReader(file, max(0, size-slack), slack)))
+		}
+		if err := errors.Join(err, binary.Write(sum, binary.LittleEndian, size), file.Close()); err != nil {
+			return nil, err
+		}
+	}
+	return sum.Sum(nil), nil
+}
+
+func codeFiles(dir string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), "wazero-*/*")
+	for i, name := range names {
+		names[i] = filepath.Join(dir, name)
+	}
+	return names
+}
+
+// store compiles a module into a new entry, which appears whole or not at all.
+func (c diskCache) store(ctx context.Context, digest string, module rewrite.Output) error {
+	if c.dir == "" {
+		return errors.New("there is no cache")
+	}
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(c.dir, "tmp-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := fillEntry(withWorkers(ctx), dir, module); err != nil {
+		return err
+	}
+	c.trim(maxCacheBytes)
+	if err := os.Rename(dir, c.entry(digest)); err != nil && !c.has(digest) { // another process may have been quicker
+		return err
+	}
+	return nil
+}
+
+func fillEntry(ctx context.Context, dir string, module rewrite.Output) error {
+	code, err := compileInto(ctx, dir, module.Wasm)
+	if err != nil {
+		return err
+	}
+	traps, err := compileInto(ctx, dir, module.Skeleton)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(code, traps); err != nil {
+		return err
+	}
+	p, err := linkCached(ctx, dir, module.Skeleton) // adds the SDK's own module
+	if err != nil {
+		return err
+	}
+	p.close()
+	sum, err := checksum(dir, module.Skeleton)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, skeletonFile), slices.Concat(module.Skeleton, sum), 0o600)
+}
+
+// compileInto returns the file to which wazero wrote the machine code.
+func compileInto(ctx context.Context, dir string, wasm []byte) (string, error) {
+	cache, err := wazero.NewCompilationCacheWithDir(dir)
+	if err != nil {
+		return "", err
+	}
+	defer cache.Close(ctx)
+	compiler := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache))
+	defer compiler.Close(ctx)
+	before := codeFiles(dir)
+	if _, err := compiler.CompileModule(ctx, wasm); err != nil {
+		return "", err
+	}
+	added := slices.DeleteFunc(codeFiles(dir), func(name string) bool { return slices.Contains(before, name) })
+	if len(added) != 1 {
+		return "", errors.New("wazero wrote no machine code")
+	}
+	return added[0], nil
+}
+
+// trim deletes the entries that were used longest ago, until the rest fit in limit.
+func (c diskCache) trim(limit int64) {
+	entries, _ := os.ReadDir(c.dir)
+	var folders []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			folders = append(folders, info)
+		}
+	}
+	slices.SortFunc(folders, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, folder := range folders {
+		dir := filepath.Join(c.dir, folder.Name())
+		for _, name := range append(codeFiles(dir), filepath.Join(dir, skeletonFile)) {
+			if info, err := os.Stat(name); err == nil {
+				limit -= info.Size()
+			}
+		}
+		if limit < 0 {
+			_ = os.RemoveAll(dir)
+		}
+	}
+}

@@ -1,0 +1,45 @@
+// Package sandboxtest gives tests real modules, and a compile cache that
+// outlives the test run: compiling a Go guest under -race takes many seconds.
+package sandboxtest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/agenthost/agenthost/internal/gobuild"
+)
+
+// CacheDir returns the cache folder that all tests share.
+func CacheDir() string {
+	base, err := os.UserCacheDir()
+	if err != nil {
+		base = os.TempDir()
+	}
+	return filepath.Join(base, "agenthost-test")
+}
+
+var built sync.Map
+
+// Build compiles the Go plugin in dir, once per test binary.
+func Build(t testing.TB, dir string) []byte {
+	t.Helper()
+	build, _ := built.LoadOrStore(dir, sync.OnceValues(func() ([]byte, error) {
+		file := filepath.Join(t.TempDir(), "module.wasm")
+		if err := gobuild.Module(t.Context(), dir, file); err != nil {
+			return nil, err
+		}
+		return os.ReadFile(file)
+	}))
+	wasm, err := build.(func() ([]byte, error))()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return wasm
+}
+
+// Digest returns the name under which a module is loaded.
+func Digest(wasm []byte) string { return fmt.Sprintf("%x", sha256.Sum256(wasm)) }
