@@ -32,10 +32,15 @@ func Text[T string | []byte](text T) int {
 
 // Block estimates one block with all that it contains.
 func Block(b pluginapi.Block) int {
-	if b.Type == pluginapi.ImageBlock {
-		return max(min(len(b.Data)/4, imageCeiling), len(b.Data)/imageBytesPerToken, 1)
+	return Text(b.Text) + Text([]byte(b.JSON)) + Text(b.Name) + Media(b.Type, len(b.Data)) + Blocks(b.Content)
+}
+
+// Media estimates the binary data of a block by its size.
+func Media(kind pluginapi.BlockType, size int) int {
+	if kind == pluginapi.ImageBlock {
+		return max(min(size/4, imageCeiling), size/imageBytesPerToken, 1)
 	}
-	return Text(b.Text) + Text([]byte(b.JSON)) + Text(b.Name) + (len(b.Data)+3)/4 + Blocks(b.Content)
+	return (size + 3) / 4
 }
 
 // Blocks estimates a list of blocks.

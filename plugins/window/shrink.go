@@ -1,0 +1,70 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/plugins/internal/clip"
+	"github.com/agenthost/agenthost/plugins/internal/placeholder"
+	"github.com/agenthost/agenthost/plugins/internal/rounds"
+)
+
+const (
+	excerptTokens = 200
+	// shrunkTokens is an excerpt with its frame.
+	shrunkTokens = 280
+)
+
+type largeBlock struct {
+	pluginapi.Block
+	round            *rounds.Round
+	messageID, index int
+}
+
+// shrink returns content that is smaller than the block's. Where the offloader
+// offers its tool, the whole stays within the model's reach.
+func (b largeBlock) shrink(c *pluginapi.Call) ([]pluginapi.Block, error) {
+	key, content := b.ID, b.Content
+	if b.Type != pluginapi.ToolResultBlock {
+		key, content = "message_"+strconv.Itoa(b.messageID), []pluginapi.Block{b.Block}
+	}
+	smaller := func(blocks []pluginapi.Block) bool {
+		total := tokens.Blocks(blocks)
+		for _, kept := range blocks {
+			total += kept.Tokens // those passed on by handle have no body to count
+		}
+		return blocks != nil && total <= b.Tokens*3/4
+	}
+	if frame, ok := placeholder.WithoutPreview(c, content[0]); ok {
+		if blocks := append([]pluginapi.Block{pluginapi.Text(frame)}, content[1:]...); smaller(blocks) {
+			return blocks, nil
+		}
+	}
+	if slices.Contains(c.Request.Tools, placeholder.Tool) {
+		if blocks := placeholder.Offload(c, key, content, excerptTokens, placeholder.HeadAndTail); smaller(blocks) {
+			return blocks, nil
+		}
+	}
+	if b.Type != pluginapi.ToolResultBlock {
+		c.Warn("message " + strconv.Itoa(b.messageID) + " does not fit the model's context, so the model gets only part of it (" + placeholder.Label(b.Block) + ")")
+	}
+	text, err := cut(c, content)
+	return []pluginapi.Block{pluginapi.Text(text)}, err
+}
+
+func cut(c *pluginapi.Call, content []pluginapi.Block) (string, error) {
+	text := ""
+	for _, b := range content {
+		part := "[" + placeholder.Label(b) + ", left out]"
+		if placeholder.IsText(b) {
+			var err error
+			if part, err = placeholder.Excerpt(c, b, max(excerptTokens/len(content), 40)); err != nil {
+				return "", err
+			}
+		}
+		text += "\n" + part
+	}
+	return "[Cut to fit the context.]" + clip.Middle(text, excerptTokens+40), nil
+}
