@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxColumns is a spreadsheet's limit.
+const maxColumns = 16384
+
+// csvReader splits text into records. Unlike encoding/csv it copies no plain
+// cell, takes any line ending, and accepts a quote inside an unquoted cell
+// while it still refuses one that is never closed.
+type csvReader struct {
+	text      string
+	at        int
+	separator byte
+	cells     []string
+	err       error
+}
+
+// next reads a record into cells, which it reuses, and trims each cell.
+func (r *csvReader) next() bool {
+	r.cells = r.cells[:0]
+	if r.at >= len(r.text) {
+		return false
+	}
+	for {
+		r.cells = append(r.cells, r.cell())
+		if len(r.cells) > maxColumns {
+			r.fail(fmt.Sprintf("more than %d columns", maxColumns))
+		}
+		if r.at >= len(r.text) {
+			return r.err == nil
+		}
+		if r.at++; r.text[r.at-1] != r.separator {
+			if strings.HasPrefix(r.text[r.at-1:], "\r\n") {
+				r.at++
+			}
+			return true
+		}
+	}
+}
+
+func (r *csvReader) fail(problem string) {
+	r.err = fmt.Errorf("line %d: %s", strings.Count(r.text[:r.at], "\n")+1, problem)
+	r.at = len(r.text)
+}
+
+// cell stops at the separator or line ending that follows it.
+func (r *csvReader) cell() string {
+	text, start := r.text, r.at
+	for start < len(text) && text[start] == ' ' {
+		start++
+	}
+	if start == len(text) || text[start] != '"' {
+		r.at = r.endOfCell(start)
+		return trimCell(text[start:r.at])
+	}
+	closing := start
+	for {
+		i := strings.IndexByte(text[closing+1:], '"')
+		if i < 0 {
+			r.fail("a quote is never closed")
+			return ""
+		}
+		if closing += i + 1; !strings.HasPrefix(text[closing:], `""`) {
+			break
+		}
+		closing++
+	}
+	quoted, end := text[start+1:closing], r.endOfCell(closing+1)
+	if trimCell(text[closing+1:end]) == "" {
+		r.at = end
+		return trimCell(strings.ReplaceAll(quoted, `""`, `"`))
+	}
+	if strings.ContainsAny(quoted, "\r\n"+string(r.separator)) {
+		r.fail("a quote is not closed in its own cell")
+		return ""
+	}
+	r.at = end
+	return trimCell(text[start:end]) // as in: "Big" Jim
+}
+
+func (r *csvReader) endOfCell(i int) int {
+	text, separator := r.text, r.separator
+	for i < len(text) && text[i] != separator && text[i] != '\n' && text[i] != '\r' {
+		i++
+	}
+	return i
+}
+
+// trimCell also removes the mark that ends a DOS file.
+func trimCell(cell string) string { return strings.TrimSuffix(strings.TrimSpace(cell), "\x1a") }

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	sampleRecords  = 100
+	sampleBytes    = 256 << 10
+	maxTitleRows   = 20
+	maxHeaderBytes = 300
+)
+
+// findTable returns the table in text as a spreadsheet or a person saves one,
+// or nil if the text is something else.
+func findTable(text string) *table {
+	text = strings.TrimPrefix(text, "\uFEFF")
+	if start := newScanner(text); start.peek() == '{' || start.peek() == '[' && start.open(']') && strings.IndexByte(`{["`, start.peek()) >= 0 {
+		return nil // broken JSON, which has commas too
+	}
+	var best *table
+	bestScore := 0
+	// A tie goes to the separator that is least likely to be part of a value.
+	for _, separator := range []byte("\t;|,") {
+		if t, score := tryLayout(text, separator); score > bestScore {
+			best, bestScore = t, score
+		}
+	}
+	return best
+}
+
+type record struct {
+	cells      []string
+	start, end int
+}
+
+// extent is the number of cells up to the last that has content.
+func extent(cells []string) int {
+	n := len(cells)
+	for n > 0 && cells[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+func filled(cells []string) (n int) {
+	for _, cell := range cells {
+		if cell != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// isSpacer recognises an empty row, and a rule such as Markdown's ---|---.
+func isSpacer(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool {
+		return cell != "" && (len(cell) < 3 || cell[0] > '=' || strings.Trim(cell, "-=:+") != "")
+	})
+}
+
+func sample(text string, separator byte) (records []record) {
+	r := csvReader{text: text[:min(len(text), sampleBytes)], separator: separator}
+	for start := 0; len(records) < sampleRecords && r.next(); start = r.at {
+		if !isSpacer(r.cells) {
+			records = append(records, record{slices.Clone(r.cells), start, r.at})
+		}
+	}
+	return records
+}
+
+// commonest returns the value that most records with a separator have, and how
+// many have it.
+func commonest(records []record, measure func([]string) int) (value, count int) {
+	counts := map[int]int{}
+	for _, r := range records {
+		n := measure(r.cells)
+		if counts[n]++; n > 1 && counts[n] >= count {
+			value, count = n, counts[n]
+		}
+	}
+	return value, count
+}
+
+// tryLayout scores how well a separator explains the start of the text.
+func tryLayout(text string, separator byte) (*table, int) {
+	records := sample(text, separator)
+	width, _ := commonest(records, extent)
+	first := slices.IndexFunc(records, func(r record) bool { return extent(r.cells) >= width && 2*filled(r.cells) > width })
+	if width < 2 || first < 0 || first > maxTitleRows || first == len(records)-1 {
+		return nil, 0
+	}
+	head, rows := records[first], records[first+1:]
+	_, regular := commonest(rows, func(cells []string) int { return len(cells) })
+	within := 0
+	for _, r := range rows {
+		if len(r.cells) > 1 && extent(r.cells) <= extent(head.cells) {
+			within++
+		}
+	}
+	// One row's grace, for a note under a short table.
+	if 2*regular < len(rows) || 10*(within+1) < 8*len(rows) || within == 0 {
+		return nil, 0
+	}
+	t := &table{text: text, separator: separator, start: head.start, title: text[:head.start]}
+	score := regular * extent(head.cells)
+	if isHeader(head.cells, rows[0].cells) {
+		t.header, t.start = head.cells[:extent(head.cells)], head.end
+		return t, score << 24
+	}
+	if width < 3 || 10*regular < 9*len(rows) {
+		return nil, 0
+	}
+	return t, score
+}
+
+// isHeader tells names from data and from prose.
+func isHeader(cells, below []string) bool {
+	for i, cell := range cells {
+		year, _ := strconv.Atoi(cell)
+		switch {
+		case cell == "", i > 0 && 1900 <= year && year <= 2100:
+		case len(cell) > maxHeaderBytes, parseCell(cell, decimalPoint) != nil, parseCell(cell, decimalComma) != nil:
+			return false
+		case i < len(below) && withoutDigits(cell) == withoutDigits(below[i]) && !slices.Equal(cells, below):
+			return false
+		case strings.HasSuffix(cell, ".") && strings.Count(cell, " ") > 2:
+			return false
+		}
+	}
+	return !slices.Equal(cells, below)
+}
+
+func withoutDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if '0' <= r && r <= '9' {
+			return -1
+		}
+		return r
+	}, text)
+}

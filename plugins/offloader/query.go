@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/agenthost/agenthost/plugins/internal/clip"
+	"github.com/agenthost/agenthost/plugins/internal/placeholder"
+)
+
+const (
+	// Past this size, the garbage collector's pace decides time and memory.
+	largeContent = 256 << 10
+	// heapGoal keeps garbage from taking the guest past the default of 512 MiB.
+	heapGoal = 400 << 20
+)
+
+// freeEarlierAnswers lets large content reuse the memory of the last call: a
+// guest's memory never shrinks.
+func freeEarlierAnswers(size int) {
+	if size > largeContent {
+		runtime.GC()
+	}
+}
+
+// runQuery returns a line of compact JSON for each result. It stops, and
+// reports so, once it has more than the wanted bytes and another result.
+func runQuery(source, text string, wanted int) (answer string, partial bool, err error) {
+	code, err := compileQuery(source)
+	if err != nil {
+		return "", false, err
+	}
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(heapGoal))
+	input, err := decodeWithoutGC(text)
+	if err != nil {
+		return "", false, err
+	}
+	var out strings.Builder
+	for results := code.Run(input); ; {
+		value, ok := results.Next()
+		failure, failed := value.(error)
+		var halt *gojq.HaltError
+		switch {
+		case !ok, errors.As(failure, &halt) && halt.Value() == nil:
+			if out.Len() == 0 {
+				return "[The query has no results.]", false, nil
+			}
+			return out.String(), false, nil
+		case failed:
+			return "", false, fmt.Errorf("the query failed: %w. Its input is %s", failure, describeInput(input))
+		case out.Len() > wanted:
+			return out.String(), true, nil
+		case out.Len() > placeholder.MaxText:
+			return "", false, fmt.Errorf("the query's output is over %d MiB; narrow the query", placeholder.MaxText>>20)
+		case out.Len() > 0:
+			out.WriteByte('\n')
+		}
+		out.WriteString(compact(value))
+	}
+}
+
+func compileQuery(source string) (*gojq.Code, error) {
+	query, err := gojq.Parse(source)
+	var syntax *gojq.ParseError
+	if errors.As(err, &syntax) {
+		return nil, fmt.Errorf("the query is not valid jq: %w, at the end of `%s`", err, clip.Tail(source[:min(syntax.Offset, len(source))], 15))
+	}
+	var code *gojq.Code
+	if err == nil {
+		// Models know jq's keys_unsorted, which gojq lacks: its objects have no order.
+		alias, _ := gojq.Parse("def keys_unsorted: keys; .")
+		query.FuncDefs = append(alias.FuncDefs, query.FuncDefs...)
+		code, err = gojq.Compile(query)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the query is not valid jq: %w", err)
+	}
+	return code, nil
+}
+
+// decodeWithoutGC spares the collector from marking, again and again, a heap in
+// which nearly everything is live.
+func decodeWithoutGC(text string) (any, error) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	return decode(text)
+}
+
+// describeInput helps a model that has misjudged where its query starts.
+func describeInput(input any) string {
+	switch input := input.(type) {
+	case map[string]any:
+		return "an object with the keys " + clip.Short(strings.Join(slices.Sorted(maps.Keys(input)), ", "), 100)
+	case []any:
+		if len(input) > 0 {
+			return "an array of " + clip.Count(len(input), "item") + "; the first is " + describeInput(input[0])
+		}
+	}
+	return gojq.Preview(input)
+}

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/agenthost/agenthost/plugins/internal/clip"
+)
+
+const maxNesting = 1000
+
+// scanner walks JSON text. It stands in for encoding/json, which in a guest
+// takes seconds for ten megabytes and loses the order of keys: this one reads
+// each byte once and copies no plain string.
+type scanner struct {
+	text  string
+	at    int
+	depth int
+	err   error // after the first error, the scanner is at the end
+}
+
+func newScanner(text string) *scanner { return &scanner{text: strings.TrimPrefix(text, "\uFEFF")} }
+
+func (s *scanner) stop(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+	s.at = len(s.text)
+}
+
+func (s *scanner) fail(problem string) {
+	if s.at >= len(s.text) {
+		problem = "the text ends inside a value"
+	} else {
+		problem += fmt.Sprintf(" at %q", clip.Short(s.text[s.at:], 6))
+	}
+	s.stop(fmt.Errorf("line %d: %s", strings.Count(s.text[:s.at], "\n")+1, problem))
+}
+
+// peek skips white space, and returns the next byte, or 0 at the end.
+func (s *scanner) peek() byte {
+	text, i := s.text, s.at
+	for ; i < len(text); i++ {
+		if c := text[i]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			s.at = i
+			return c
+		}
+	}
+	s.at = i
+	return 0
+}
+
+// more reports whether another value follows at the top level.
+func (s *scanner) more() bool { return s.peek() != 0 || s.at < len(s.text) }
+
+// open enters an array or object, and reports whether it has any members.
+func (s *scanner) open(closer byte) bool {
+	if s.depth++; s.depth > maxNesting {
+		s.fail(fmt.Sprintf("nested more than %d deep", maxNesting))
+		return false
+	}
+	s.at++
+	return s.peek() != closer || s.next(closer)
+}
+
+// next reports whether another member follows, and otherwise leaves.
+func (s *scanner) next(closer byte) bool {
+	switch s.peek() {
+	case ',':
+		s.at++
+		return true
+	case closer:
+		s.at++
+		s.depth--
+	default:
+		s.fail("expected , or " + string(closer))
+	}
+	return false
+}
+
+// key reads a member's name and its colon.
+func (s *scanner) key() string {
+	if s.peek() != '"' {
+		s.fail("expected a key in double quotes")
+		return ""
+	}
+	name := s.quoted()
+	if s.peek() != ':' {
+		s.fail("expected :")
+		return ""
+	}
+	s.at++
+	return name
+}
+
+// quoted reads the string whose opening quote is next.
+func (s *scanner) quoted() string {
+	text, start, escaped := s.text, s.at, false
+	for i := start + 1; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			value, ok := text[start+1:i], true
+			if escaped {
+				value, ok = unescape(text[start : i+1])
+			}
+			if !ok {
+				s.fail("a bad escape in the string")
+				return ""
+			}
+			s.at = i + 1
+			return value
+		case c == '\\':
+			escaped = true
+			i++
+		case c < ' ':
+			s.fail("a raw control character in the string")
+			return ""
+		}
+	}
+	s.at = len(text)
+	s.fail("")
+	return ""
+}
+
+func unescape(literal string) (value string, ok bool) {
+	var out strings.Builder
+	out.Grow(len(literal) - 2)
+	rest := literal[1 : len(literal)-1]
+	for {
+		plain, after, found := strings.Cut(rest, `\`)
+		out.WriteString(plain)
+		if !found {
+			return out.String(), true
+		}
+		short := strings.IndexByte(`"\/bfnrt`, after[0])
+		if short < 0 { // \u has rules for surrogates, which the library knows
+			var whole string
+			err := json.Unmarshal([]byte(literal), &whole)
+			return whole, err == nil
+		}
+		out.WriteByte("\"\\/\b\f\n\r\t"[short])
+		rest = after[1:]
+	}
+}
+
+// scalar reads a number, true, false or null.
+func (s *scanner) scalar() any {
+	text, end := s.text, s.at
+	for ; end < len(text); end++ {
+		if c := text[end]; c <= ' ' || c == ',' || c == '}' || c == ']' {
+			break
+		}
+	}
+	var value any
+	switch word := text[s.at:end]; word {
+	case "true", "false":
+		value = word == "true"
+	case "null", "NaN": // Python writes NaN for a missing number
+	default:
+		if value = parseNumber(word); value == nil {
+			s.fail("expected a value")
+			return nil
+		}
+	}
+	s.at = end
+	return value
+}
