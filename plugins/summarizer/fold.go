@@ -1,0 +1,111 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/plugins/internal/clip"
+	"github.com/agenthost/agenthost/plugins/internal/rounds"
+)
+
+const (
+	heading = "[Summary of the messages that are no longer shown]\n"
+	// gaveUp is set for the rest of a turn in which a summary has failed.
+	gaveUp = "gave_up"
+)
+
+// fold replaces older rounds with a summary. Where it cannot, it changes nothing
+// and lets the next plugin try.
+func (cfg config) fold(c *pluginapi.Call) (pluginapi.Reply, error) {
+	overflow := c.Hook == pluginapi.ContextOverflow
+	var failed bool
+	if c.Recall(pluginapi.ForTurn, gaveUp, &failed); failed && !overflow {
+		return pluginapi.Reply{}, nil
+	}
+	all, err := rounds.Read(c, cfg.PinFirst)
+	if err != nil {
+		return pluginapi.Reply{}, err
+	}
+	capacity := rounds.Capacity(c.Request)
+	if overflow && c.Request.Fill <= 1 {
+		capacity = c.Request.Tokens // all that is known is that the real one is less
+	}
+	folded, size := cfg.choose(c.Request, all, capacity)
+	if folded == 0 || !cfg.worthwhile(c, all, size, capacity) {
+		return pluginapi.Reply{Reason: "too little to fold"}, nil
+	}
+
+	summary, err := cfg.summarize(c, all, capacity)
+	if err == nil && !cfg.tooMany(c.Request) && tokens.Text(heading+summary) >= size {
+		err = errors.New("the summary is no shorter than the messages")
+	}
+	if err != nil {
+		c.Warn("could not summarize, so the history stays as it is: " + err.Error())
+		c.Keep(pluginapi.ForTurn, gaveUp, true)
+		return pluginapi.Reply{}, nil
+	}
+	reply := pluginapi.Reply{
+		Reason: "folded " + clip.Count(folded, "message"),
+		Edits:  append(rounds.Hide(all), insertion(all, heading+summary)),
+	}
+	if overflow {
+		reply.Decision = pluginapi.Retry
+	}
+	return reply, nil
+}
+
+func (cfg config) tooMany(request *pluginapi.RequestSummary) bool {
+	return cfg.MaxMessages > 0 && request.Messages > cfg.MaxMessages
+}
+
+// choose marks the rounds to fold, and counts their messages and tokens. What
+// stays is at most half of what sets off a summary, so that the next is far off.
+func (cfg config) choose(request *pluginapi.RequestSummary, all []*rounds.Round, capacity int) (messages, size int) {
+	keepMessages, keepTokens := cfg.KeepRecent, int(cfg.AtFill*float64(capacity))/2
+	if cfg.tooMany(request) {
+		keepMessages = min(keepMessages, cfg.MaxMessages/2)
+	}
+	for _, r := range slices.Backward(all) {
+		recent := keepMessages > 0 && (r.Required() || r.Tokens <= keepTokens)
+		if keepMessages -= len(r.Messages); !recent {
+			keepMessages = 0
+		}
+		if !r.Required() {
+			keepTokens -= r.Tokens
+		}
+		if r.Dropped = !recent && !r.Required(); r.Dropped {
+			messages, size = messages+len(r.Messages), size+r.Tokens
+		}
+	}
+	return messages, size
+}
+
+// worthwhile spares a model call that could not help: one that would fold
+// little but the last summary, or leave the request too large all the same.
+func (cfg config) worthwhile(c *pluginapi.Call, all []*rounds.Round, size, capacity int) bool {
+	news := 0
+	for _, r := range all {
+		if r.Dropped && r.Kind != rounds.Inserted {
+			news += r.Tokens
+		}
+	}
+	if cfg.tooMany(c.Request) {
+		return news > 0
+	}
+	return 10*news >= min(c.Request.Tokens, capacity) && c.Request.Tokens-size < capacity
+}
+
+// insertion puts the summary where the first folded round was.
+func insertion(all []*rounds.Round, text string) pluginapi.Edit {
+	edit := pluginapi.Edit{Op: pluginapi.EditInsert, AtEnd: true, Role: pluginapi.User, Content: []pluginapi.Block{pluginapi.Text(text)}, Lasting: true}
+	for _, r := range all[slices.IndexFunc(all, func(r *rounds.Round) bool { return r.Dropped }):] {
+		// Another plugin's message may be there for this request only.
+		if id := r.Messages[0].ID; !r.Dropped && id >= 0 {
+			edit.ID, edit.AtEnd = id, false
+			break
+		}
+	}
+	return edit
+}
