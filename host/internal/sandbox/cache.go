@@ -30,14 +30,18 @@ const (
 	skeletonFile  = "skeleton"
 )
 
-// diskCache holds one folder per module: a wazero cache, and the module's
-// skeleton followed by a checksum of the folder.
+// diskCache holds one folder per module: a wazero cache, and a file with an
+// entryHeader, the module's skeleton and its memory image.
 //
 // wazero decodes and validates every function body before it looks in its
 // cache, which is most of a warm start. So the machine code of the whole
 // module, which wazero validated when it compiled it, is filed under the key
 // of the skeleton, and later starts hand wazero only that.
 type diskCache struct{ dir string }
+
+type entryHeader struct{ Checksum, SkeletonSize, ImageOffset uint32 }
+
+var errDamaged = errors.New("the cache entry is damaged")
 
 var toolchain = sync.OnceValue(func() string {
 	versions := fmt.Sprint(cacheFormat, rewrite.Version, runtime.GOOS, runtime.GOARCH)
@@ -80,39 +84,47 @@ func openEntry(ctx context.Context, dir string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	skeleton := stored[:max(0, len(stored)-crc32.Size)]
-	if sum, err := checksum(dir, skeleton); err != nil || !slices.Equal(sum, stored[len(skeleton):]) {
-		return nil, errors.New("the cache entry is damaged")
+	var header entryHeader
+	n, err := binary.Decode(stored, binary.LittleEndian, &header)
+	if err != nil || int64(header.SkeletonSize) > int64(len(stored)-n) {
+		return nil, errDamaged
+	}
+	skeleton := stored[n:][:header.SkeletonSize]
+	image := rewrite.Image{Offset: header.ImageOffset, Bytes: stored[n+len(skeleton):]}
+	if sum, err := checksum(dir, skeleton, image); err != nil || sum != header.Checksum {
+		return nil, errDamaged
 	}
 	// On a miss, as after a change of processor, wazero must fail rather than
 	// compile the skeleton. Under a cancelled context it can only load.
 	ctx, cancel := context.WithCancel(withWorkers(ctx))
 	cancel()
-	return linkCached(ctx, dir, skeleton)
+	return linkCached(ctx, dir, skeleton, image)
 }
 
-func linkCached(ctx context.Context, dir string, skeleton []byte) (*program, error) {
+func linkCached(ctx context.Context, dir string, skeleton []byte, image rewrite.Image) (*program, error) {
 	cache, err := wazero.NewCompilationCacheWithDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	return link(ctx, skeleton, wazero.NewRuntimeConfig(), cache)
+	return link(ctx, skeleton, image, wazero.NewRuntimeConfig(), cache)
 }
 
-// checksum covers the skeleton, and both ends of each file of machine code:
+// checksum covers the module, and both ends of each file of machine code:
 // wazero checks the code between them, but trusts the tables around it.
-func checksum(dir string, skeleton []byte) ([]byte, error) {
+func checksum(dir string, skeleton []byte, image rewrite.Image) (uint32, error) {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	sum.Write(skeleton)
+	sum.Write(image.Bytes)
+	fmt.Fprint(sum, image.Offset)
 	module, err := rewrite.Parse(skeleton)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	const slack, offsetSize = 4096, 8
 	for _, name := range codeFiles(dir) {
 		file, err := os.Open(name)
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
 		size, err := file.Seek(0, io.SeekEnd)
 		if err == nil {
@@ -120,10 +132,10 @@ func checksum(dir string, skeleton []byte) ([]byte, error) {
 			_, err = io.Copy(sum, io.MultiReader(head, io.NewSectionReader(file, max(0, size-slack), slack)))
 		}
 		if err := errors.Join(err, binary.Write(sum, binary.LittleEndian, size), file.Close()); err != nil {
-			return nil, err
+			return 0, err
 		}
 	}
-	return sum.Sum(nil), nil
+	return sum.Sum32(), nil
 }
 
 func codeFiles(dir string) []string {
@@ -169,16 +181,17 @@ func fillEntry(ctx context.Context, dir string, module rewrite.Output) error {
 	if err := os.Rename(code, traps); err != nil {
 		return err
 	}
-	p, err := linkCached(ctx, dir, module.Skeleton) // adds the SDK's own module
+	p, err := linkCached(ctx, dir, module.Skeleton, module.Image) // adds the SDK's own module
 	if err != nil {
 		return err
 	}
 	p.close()
-	sum, err := checksum(dir, module.Skeleton)
+	sum, err := checksum(dir, module.Skeleton, module.Image)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, skeletonFile), slices.Concat(module.Skeleton, sum), 0o600)
+	header, _ := binary.Append(nil, binary.LittleEndian, entryHeader{sum, uint32(len(module.Skeleton)), module.Image.Offset}) // its size is fixed
+	return os.WriteFile(filepath.Join(dir, skeletonFile), slices.Concat(header, module.Skeleton, module.Image.Bytes), 0o600)
 }
 
 // compileInto returns the file to which wazero wrote the machine code.

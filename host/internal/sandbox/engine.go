@@ -71,7 +71,7 @@ func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
 			}
 		}
 		// The cache is unusable, or the module is invalid and fails here again.
-		return link(withWorkers(ctx), module.Wasm, wazero.NewRuntimeConfig(), nil)
+		return link(withWorkers(ctx), module.Wasm, module.Image, wazero.NewRuntimeConfig(), nil)
 	})
 }
 
@@ -87,7 +87,7 @@ func (e *Engine) LoadBriefly(ctx context.Context, source Source) (*Module, error
 		if err != nil {
 			return nil, err
 		}
-		return link(ctx, module.Wasm, wazero.NewRuntimeConfigInterpreter(), nil)
+		return link(ctx, module.Wasm, module.Image, wazero.NewRuntimeConfigInterpreter(), nil)
 	})
 }
 

@@ -127,7 +127,7 @@ func (r *run) start() (err error) {
 	if in.mounts, err = mount.Open(in.policy.Mounts, in.policy.Hidden, in.policy.ReadOnly, func() { in.current.check() }); err != nil {
 		return err
 	}
-	in.vars, in.memory.limit = map[string]string{}, in.policy.Memory
+	in.vars, in.memory = map[string]string{}, allocator{limit: in.policy.Memory, image: in.program.image}
 	config := in.wasiConfig()
 	if in.configure != nil {
 		config = in.configure(config)

@@ -4,12 +4,15 @@ import (
 	"slices"
 
 	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/agenthost/agenthost/host/internal/sandbox/rewrite"
 )
 
 // allocator gives one instance its linear memories: first that of the SDK's
 // kernel, which stays unused, then the guest's.
 type allocator struct {
 	limit    int64
+	image    rewrite.Image
 	memories []*linearMemory
 	refused  bool // whether the guest has asked for more than limit
 }
@@ -17,7 +20,9 @@ type allocator struct {
 func (a *allocator) Allocate(initial, maximum uint64) experimental.LinearMemory {
 	m := &linearMemory{allocator: a, limit: max(initial, min(maximum, uint64(a.limit)))}
 	m.reserved = reserve(m.limit)
-	a.memories = append(a.memories, m)
+	if a.memories = append(a.memories, m); len(a.memories) == 2 {
+		copy(m.Reallocate(initial)[a.image.Offset:], a.image.Bytes)
+	}
 	return m
 }
 

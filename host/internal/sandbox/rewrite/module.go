@@ -1,8 +1,9 @@
 // Package rewrite makes a Wasm module interruptible before it is compiled.
 //
 // It adds a countdown that calls an imported tick function whenever it runs
-// out, re-points imports, caps tables and drops custom sections. It accepts
-// WebAssembly 2.0 and nothing later. It does not validate: the runtime does.
+// out, re-points imports, caps tables, takes out the initial memory and drops
+// custom sections. It accepts WebAssembly 2.0 and nothing later.
+// It does not validate: the runtime does.
 package rewrite
 
 import (

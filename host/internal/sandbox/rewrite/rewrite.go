@@ -3,7 +3,7 @@ package rewrite
 import "fmt"
 
 // Version changes whenever the output does; caches are keyed on it.
-const Version = 1
+const Version = 2
 
 // The added import, of type ()->i32. It returns the next countdown, or aborts
 // the guest.
@@ -30,6 +30,8 @@ type Output struct {
 	Wasm []byte
 	// Skeleton is Wasm with every function body replaced by a trap.
 	Skeleton []byte
+	// Image must be copied into the memory of each instance before it starts.
+	Image Image
 }
 
 // rewriter lays out the function index space as: the module's imports, the
@@ -38,6 +40,7 @@ type rewriter struct {
 	*Module
 	out    [sectionKinds][]byte
 	locals int
+	image  Image
 }
 
 // Rewrite returns the interruptible form of m. repoint gives the module name
@@ -59,7 +62,7 @@ func (m *Module) Rewrite(repoint func(Import) string) (Output, error) {
 	for range w.Functions() {
 		w.out[sectionCode] = append(w.out[sectionCode], 3, 0, opUnreachable, opEnd)
 	}
-	return Output{Wasm: wasm, Skeleton: w.assemble()}, nil
+	return Output{Wasm: wasm, Skeleton: w.assemble(), Image: w.image}, nil
 }
 
 func (w *rewriter) assemble() []byte {
@@ -193,21 +196,6 @@ func (w *rewriter) writeElements() error {
 			out = copyElement(out, r)
 		}
 		return out
-	})
-}
-
-func (w *rewriter) writeData() error {
-	const passive, explicitMemory = 1, 2
-	return w.mapEntries(sectionData, 0, func(out []byte, r *reader) []byte {
-		flags := r.index("data segment kind", 3)
-		out = appendU32(out, flags)
-		if flags == explicitMemory {
-			out = appendU32(out, r.u32())
-		}
-		if flags != passive {
-			out = w.copyConstant(out, r)
-		}
-		return appendSized(out, r.sized())
 	})
 }
 
