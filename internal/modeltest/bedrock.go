@@ -131,6 +131,9 @@ func decodeBedrockBlocks(blocks []bedrockBlock, req *Request) ([]pluginapi.Block
 			if i == 0 || blocks[i-1].ReasoningContent != nil {
 				return nil, errors.New("a cache point cannot come first, or after a reasoning block")
 			}
+			if document := blocks[i-1].Document; document != nil && document.Format != "pdf" {
+				return nil, errors.New("type: field required (a cache point cannot follow a document other than a PDF)")
+			}
 			req.CachePoints++
 			continue
 		case b.Text != nil:

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	_ "golang.org/x/image/webp"
+
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -65,8 +67,9 @@ func (c *checker) tools() error {
 		if !namePattern().MatchString(t.Name) || names[t.Name] {
 			return fmt.Errorf("tool name %q is repeated or does not match [a-zA-Z0-9_-]{1,64}", t.Name)
 		}
-		if !isObject(t.Schema) {
-			return fmt.Errorf("provide a json object for the field inputSchema of %s", t.Name)
+		var schema struct{ Type string }
+		if json.Unmarshal(t.Schema, &schema) != nil || schema.Type != "object" {
+			return fmt.Errorf("the inputSchema of %s must be a json object whose type is object", t.Name)
 		}
 		names[t.Name] = true
 	}
@@ -220,13 +223,13 @@ func (c *checker) content(b *pluginapi.Block) error {
 
 func (c *checker) image(b *pluginapi.Block) error {
 	c.images++
-	size, format, err := image.DecodeConfig(bytes.NewReader(b.Data))
+	size, format, _ := image.DecodeConfig(bytes.NewReader(b.Data))
 	switch {
 	case c.images > 20:
 		return errors.New("too many images: the most is 20")
 	case len(b.Data) == 0 || len(b.Data) > 3_750_000 && c.Protocol != OpenAI:
 		return errors.New("the image is empty or exceeds 3.75 MB")
-	case !slices.Contains([]string{"png", "jpeg", "gif", "webp"}, b.Format) || err == nil && format != b.Format:
+	case !slices.Contains([]string{"png", "jpeg", "gif", "webp"}, b.Format) || format != b.Format:
 		return fmt.Errorf("the image format %q is unknown or does not match the data", b.Format)
 	case size.Width > 8000 || size.Height > 8000:
 		return errors.New("an image dimension exceeds 8000 pixels")

@@ -49,11 +49,9 @@ func (m *media) count(blocks []pluginapi.Block, step int) {
 
 func (b *builder) image(block *pluginapi.Block) pluginapi.Block {
 	b.media.images--
-	// The bytes know better than the label, and providers check.
-	size, format, err := image.DecodeConfig(bytes.NewReader(block.Data))
-	if err != nil {
-		format = strings.Replace(strings.ToLower(block.Format), "jpg", "jpeg", 1)
-	}
+	// The bytes know better than the label, and providers check. The first few
+	// give the format, even of a variant that Go cannot decode.
+	size, format, _ := image.DecodeConfig(bytes.NewReader(block.Data))
 	limit := max(maxImageBytes, b.target.MediaBytes)
 	switch {
 	case len(block.Data) == 0:

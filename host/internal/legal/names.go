@@ -1,6 +1,7 @@
 package legal
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -50,14 +51,28 @@ func legalTools(tools []model.Tool, historyHasCalls bool) []model.Tool {
 	}
 	tools = slices.Clone(tools)
 	for i := range tools {
-		if len(tools[i].Schema) == 0 {
-			tools[i].Schema = json.RawMessage(noArguments)
-		}
+		tools[i].Schema = objectSchema(tools[i].Schema)
 		if blank(tools[i].Description) {
 			tools[i].Description = ""
 		}
 	}
 	return tools
+}
+
+// objectSchema says outright that the arguments are an object, as providers demand.
+func objectSchema(schema json.RawMessage) json.RawMessage {
+	const opening = `{"type":"object"`
+	if bytes.HasPrefix(schema, []byte(opening)) {
+		return schema
+	}
+	var keywords map[string]json.RawMessage
+	if json.Unmarshal(schema, &keywords) != nil || len(keywords) == 0 {
+		return json.RawMessage(noArguments)
+	}
+	if keywords["type"] != nil {
+		return schema
+	}
+	return slices.Concat([]byte(opening+","), bytes.TrimSpace(schema)[1:])
 }
 
 func alphanumeric(r rune) bool {

@@ -15,6 +15,9 @@ import (
 type Model struct {
 	cfg      config.Model
 	endpoint *wire.Endpoint
+	// point, unless caching is off, marks the end of what never changes, and the
+	// end of the history, which the next call extends.
+	point *cacheControl
 }
 
 // New opens a model at Anthropic, or at a compatible server.
@@ -34,7 +37,12 @@ func New(cfg config.Model, getenv wire.Getenv) (*Model, error) {
 	if endpoint.Key != "" {
 		endpoint.Header.Set("X-Api-Key", endpoint.Key)
 	}
-	return &Model{cfg: cfg, endpoint: endpoint}, nil
+	m := &Model{cfg: cfg, endpoint: endpoint}
+	if cfg.PromptCache == nil || *cfg.PromptCache {
+		m.point = &cacheControl{Type: "ephemeral"}
+	}
+	endpoint.Bodies.Encode = m.encodeMessage
+	return m, nil
 }
 
 // Target gives the protocol's rules.
@@ -45,7 +53,7 @@ func (m *Model) Target() legal.Target {
 // Stream makes one call.
 func (m *Model) Stream(ctx context.Context, req *legal.Result, reply *wire.Reply) error {
 	d := decoder{reply: reply, endpoint: m.endpoint, stop: "end_turn", inputs: map[int]json.RawMessage{}}
-	return m.endpoint.Stream(ctx, m.encode(req), reply, d.event)
+	return m.endpoint.Stream(ctx, &req.Request, nil, m.encode(req), reply, d.event)
 }
 
 type event struct {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/legal"
 	"github.com/agenthost/agenthost/host/internal/provider/wire"
+	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -47,21 +48,18 @@ type cacheControl struct {
 	Type string `json:"type"`
 }
 
-func (m *Model) encode(req *legal.Result) map[string]any {
-	// Cache points mark the end of what never changes, and the end of the
-	// history, which the next call extends.
-	var point *cacheControl
-	if m.cfg.PromptCache == nil || *m.cfg.PromptCache {
-		point = &cacheControl{Type: "ephemeral"}
+func (m *Model) encodeMessage(msg *pluginapi.Message, last bool) ([]byte, error) {
+	content := encodeBlocks(msg.Content)
+	if last {
+		content[len(content)-1].Cache = m.point
 	}
-	messages := make([]message, len(req.Messages))
-	for i, msg := range req.Messages {
-		messages[i] = message{Role: msg.Role, Content: encodeBlocks(msg.Content)}
-	}
-	last := messages[len(messages)-1].Content
-	last[len(last)-1].Cache = point
+	return jsonline.Marshal(message{Role: msg.Role, Content: content})
+}
 
-	body := map[string]any{"model": m.cfg.ID, "messages": messages, "max_tokens": req.MaxTokens, "stream": true}
+// encode returns all of a request but its messages.
+func (m *Model) encode(req *legal.Result) map[string]any {
+	point := m.point
+	body := map[string]any{"model": m.cfg.ID, "max_tokens": req.MaxTokens, "stream": true}
 	if req.System != "" {
 		body["system"] = []block{{Type: "text", Text: req.System, Cache: point}}
 		point = nil
@@ -80,7 +78,7 @@ func (m *Model) encode(req *legal.Result) map[string]any {
 		body["temperature"] = *m.cfg.Temperature
 	}
 	body = m.endpoint.Fields(body)
-	if !req.MayThink {
+	if !req.MayThink && wire.HasBudget(m.endpoint.Extra) {
 		delete(body, "thinking")
 	}
 	return body

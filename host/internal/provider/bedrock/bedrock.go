@@ -27,6 +27,7 @@ type Model struct {
 	// An application inference profile's ARN hides the family: it is opaque.
 	claude, nova, opaque bool
 	cache                bool
+	bodies               wire.Bodies
 
 	mu     sync.Mutex
 	client *bedrockruntime.Client
@@ -39,6 +40,7 @@ func New(cfg config.Model, getenv wire.Getenv) (*Model, error) {
 		return nil, err
 	}
 	m := &Model{cfg: cfg, getenv: getenv, extra: extra}
+	m.bodies.Encode, m.bodies.Hashed = m.serialize, true
 	m.claude, m.nova, m.opaque = m.is("claude"), m.is("amazon.nova"), m.is("application-inference-profile/")
 	m.cache = m.nova || m.claude && !m.is("claude-v2", "claude-instant", "claude-3-haiku", "claude-3-sonnet", "claude-3-opus", "claude-3-5-sonnet")
 	if cfg.PromptCache != nil {
@@ -84,7 +86,7 @@ func (m *Model) Stream(ctx context.Context, req *legal.Result, reply *wire.Reply
 	if err != nil {
 		return err
 	}
-	output, err := client.ConverseStream(ctx, input)
+	output, err := client.ConverseStream(ctx, input, m.withMessages(&req.Request))
 	if err != nil {
 		return m.explain(err, client.Options().Region)
 	}

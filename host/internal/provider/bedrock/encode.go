@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
@@ -17,6 +18,8 @@ import (
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
+var cachePoint = types.CachePointBlock{Type: types.CachePointTypeDefault}
+
 // rawDocument sends JSON as it is. The SDK's own documents round large
 // numbers, sort keys and break on an empty key. The embedded interface is nil:
 // it only supplies the unexported method that the SDK's types ask for.
@@ -27,25 +30,22 @@ type rawDocument struct {
 
 func (d *rawDocument) MarshalSmithyDocument() ([]byte, error) { return d.json, nil }
 
+// encode returns all of a request but its messages.
 func (m *Model) encode(req *legal.Result) (*bedrockruntime.ConverseStreamInput, error) {
 	input := &bedrockruntime.ConverseStreamInput{
 		ModelId:         &m.cfg.ID,
 		InferenceConfig: &types.InferenceConfiguration{},
-		Messages:        make([]types.Message, len(req.Messages)),
 		ToolConfig:      m.encodeTools(&req.Request),
 	}
 	if req.System != "" {
 		input.System = []types.SystemContentBlock{&types.SystemContentBlockMemberText{Value: req.System}}
 	}
-	for i, message := range req.Messages {
-		content := make([]types.ContentBlock, len(message.Content))
-		for j := range content {
-			content[j] = m.encodeBlock(&message.Content[j])
-		}
-		input.Messages[i] = types.Message{Role: types.ConversationRole(message.Role), Content: content}
-	}
-	if m.cache {
-		m.addCachePoints(input)
+	// Cache points mark the end of what never changes, and the end of the
+	// history, which the next call extends.
+	if m.cache && input.System != nil {
+		input.System = append(input.System, &types.SystemContentBlockMemberCachePoint{Value: cachePoint})
+	} else if m.cache && input.ToolConfig != nil && m.claude {
+		input.ToolConfig.Tools = append(input.ToolConfig.Tools, &types.ToolMemberCachePoint{Value: cachePoint})
 	}
 
 	fields, maxTokens := map[string]json.RawMessage{}, req.MaxTokens
@@ -56,13 +56,13 @@ func (m *Model) encode(req *legal.Result) (*bedrockruntime.ConverseStreamInput, 
 	}
 	input.InferenceConfig.MaxTokens = aws.Int32(int32(min(maxTokens, math.MaxInt32)))
 	maps.Copy(fields, m.extra)
-	if !req.MayThink {
+	if !req.MayThink && wire.HasBudget(m.extra) {
 		delete(fields, "thinking")
 	}
 	if len(fields) > 0 {
 		encoded, err := jsonline.Marshal(fields)
 		if err != nil {
-			return nil, wire.Errorf(model.Fatal, "cannot encode extra: %w", err)
+			return nil, wire.CannotEncode(err)
 		}
 		input.AdditionalModelRequestFields = &rawDocument{json: encoded}
 	}
@@ -84,17 +84,20 @@ func (m *Model) encodeTools(req *model.Request) *types.ToolConfiguration {
 	return config
 }
 
-// addCachePoints marks the end of what never changes, and the end of the
-// history, which the next call extends.
-func (m *Model) addCachePoints(input *bedrockruntime.ConverseStreamInput) {
-	point := types.CachePointBlock{Type: types.CachePointTypeDefault}
-	if input.System != nil {
-		input.System = append(input.System, &types.SystemContentBlockMemberCachePoint{Value: point})
-	} else if input.ToolConfig != nil && m.claude {
-		input.ToolConfig.Tools = append(input.ToolConfig.Tools, &types.ToolMemberCachePoint{Value: point})
+func (m *Model) encodeMessage(message *pluginapi.Message, last bool) types.Message {
+	content := make([]types.ContentBlock, len(message.Content))
+	for i := range content {
+		content[i] = m.encodeBlock(&message.Content[i])
 	}
-	last := &input.Messages[len(input.Messages)-1]
-	last.Content = append(last.Content, &types.ContentBlockMemberCachePoint{Value: point})
+	// Bedrock refuses a point right after most kinds of document.
+	at := len(content)
+	for at > 0 && message.Content[at-1].Type == pluginapi.DocumentBlock {
+		at--
+	}
+	if m.cache && last && at > 0 {
+		content = slices.Insert(content, at, types.ContentBlock(&types.ContentBlockMemberCachePoint{Value: cachePoint}))
+	}
+	return types.Message{Role: types.ConversationRole(message.Role), Content: content}
 }
 
 func (m *Model) encodeBlock(b *pluginapi.Block) types.ContentBlock {

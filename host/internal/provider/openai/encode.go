@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agenthost/agenthost/host/internal/model"
+	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -52,28 +53,38 @@ type function struct {
 
 type object = map[string]any
 
-func (m *Model) encode(req *model.Request) object {
-	messages := make([]message, 0, len(req.Messages)+1)
-	if req.System != "" {
-		messages = append(messages, message{Role: "system", Content: req.System})
+// encodeMessage makes a message of each tool result.
+func encodeMessage(msg *pluginapi.Message, _ bool) ([]byte, error) {
+	if msg.Role == pluginapi.Assistant {
+		return jsonline.Marshal(encodeAssistant(msg.Content))
 	}
-	for _, msg := range req.Messages {
-		if msg.Role == pluginapi.Assistant {
-			messages = append(messages, encodeAssistant(msg.Content))
-			continue
-		}
-		rest := msg.Content
-		for ; len(rest) > 0 && rest[0].Type == pluginapi.ToolResultBlock; rest = rest[1:] {
-			messages = append(messages, message{Role: "tool", ToolCallID: rest[0].ID, Content: joinText(rest[0].Content)})
-		}
-		if len(rest) > 0 {
-			messages = append(messages, message{Role: "user", Content: encodeParts(rest)})
-		}
+	var messages []message
+	rest := msg.Content
+	for ; len(rest) > 0 && rest[0].Type == pluginapi.ToolResultBlock; rest = rest[1:] {
+		messages = append(messages, message{Role: "tool", ToolCallID: rest[0].ID, Content: joinText(rest[0].Content)})
 	}
+	if len(rest) > 0 {
+		messages = append(messages, message{Role: "user", Content: encodeParts(rest)})
+	}
+	array, err := jsonline.Marshal(messages)
+	if err != nil {
+		return nil, err
+	}
+	return array[1 : len(array)-1], nil
+}
 
+func encodeSystem(text string) []byte {
+	if text == "" {
+		return nil
+	}
+	encoded, _ := jsonline.Marshal(message{Role: "system", Content: text}) // strings always encode
+	return encoded
+}
+
+// encode returns all of a request but its messages.
+func (m *Model) encode(req *model.Request) object {
 	body := object{
 		"model":              m.cfg.ID,
-		"messages":           messages,
 		"stream":             true,
 		"stream_options":     json.RawMessage(`{"include_usage":true}`),
 		m.cfg.MaxTokensField: req.MaxTokens,

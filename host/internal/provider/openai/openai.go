@@ -87,6 +87,7 @@ func open(cfg config.Model, getenv wire.Getenv, service wire.Service) (*Model, e
 	if endpoint.Key != "" {
 		endpoint.Header.Set("Authorization", "Bearer "+endpoint.Key)
 	}
+	endpoint.Bodies.Encode = encodeMessage
 	cfg.MaxTokensField = cmp.Or(cfg.MaxTokensField, "max_tokens")
 	return &Model{cfg: cfg, endpoint: endpoint}, nil
 }
@@ -103,5 +104,5 @@ func (m *Model) Target() legal.Target {
 // Stream makes one call.
 func (m *Model) Stream(ctx context.Context, req *legal.Result, reply *wire.Reply) error {
 	d := decoder{reply: reply, endpoint: m.endpoint}
-	return m.endpoint.Stream(ctx, m.encode(&req.Request), reply, d.chunk)
+	return m.endpoint.Stream(ctx, &req.Request, encodeSystem(req.System), m.encode(&req.Request), reply, d.chunk)
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -17,6 +18,8 @@ import (
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/internal/jsonline"
 )
+
+const connectTimeout = 10 * time.Second
 
 // Service describes an HTTP API that answers a JSON request with events.
 type Service struct {
@@ -37,10 +40,12 @@ type Endpoint struct {
 	Header http.Header
 	// Vendor says that URL is the vendor's own, and not a compatible server's.
 	Vendor bool
+	// Extra is the [model] key extra.
+	Extra  map[string]json.RawMessage
+	Bodies Bodies
 
 	service Service
 	host    string
-	extra   map[string]json.RawMessage
 	client  *http.Client
 }
 
@@ -69,12 +74,19 @@ func (s Service) Open(cfg config.Model, getenv Getenv) (*Endpoint, error) {
 			return nil, fmt.Errorf("%s holds a line break or another control character: set it to the key alone", s.KeyEnv)
 		}
 	}
-	if e.extra, err = Extra(cfg.Extra); err != nil {
+	if e.Extra, err = Extra(cfg.Extra); err != nil {
 		return nil, err
 	}
 	e.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"agenthost"}}
 	e.client = &http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: 90 * time.Second},
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout: connectTimeout,
+			ForceAttemptHTTP2:   true,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     90 * time.Second,
+		},
 		// A redirect could carry the key to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -83,18 +95,21 @@ func (s Service) Open(cfg config.Model, getenv Getenv) (*Endpoint, error) {
 
 // Fields adds the [model] key extra to the fields of a request, over any of the same name.
 func (e *Endpoint) Fields(fields map[string]any) map[string]any {
-	for name, value := range e.extra {
+	for name, value := range e.Extra {
 		fields[name] = value
 	}
 	return fields
 }
 
-// Stream posts body and hands each event's data to handle, until that reports
-// the last one.
-func (e *Endpoint) Stream(ctx context.Context, body any, reply *Reply, handle func(data []byte) (last bool, err error)) error {
-	encoded, err := jsonline.Marshal(body)
+// Stream posts what Bodies.Build makes of its arguments, and hands each event's
+// data to handle, until that reports the last one.
+func (e *Endpoint) Stream(ctx context.Context, req *model.Request, opening []byte, fields map[string]any, reply *Reply, handle func(data []byte) (last bool, err error)) error {
+	encoded, err := jsonline.Marshal(fields)
 	if err != nil {
-		return Errorf(model.Fatal, "cannot encode the request: %w", err)
+		return CannotEncode(err)
+	}
+	if encoded, _, err = e.Bodies.Build(req, opening, encoded); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -130,80 +145,4 @@ func (e *Endpoint) Stream(ctx context.Context, body any, reply *Reply, handle fu
 	defer time.AfterFunc(100*time.Millisecond, cancel).Stop()
 	io.Copy(io.Discard, response.Body) //nolint:errcheck // the reply is complete
 	return nil
-}
-
-// Refusal sorts an error body. status is 0 for one that came inside a stream.
-func (e *Endpoint) Refusal(status int, body []byte) *model.Error {
-	details, _ := parseError(body)
-	words := strings.ToLower(fmt.Sprint(details.Type, " ", details.Code, " ", details.Status))
-	message := Brief(cmp.Or(details.Message, string(body), http.StatusText(status)))
-	if len(e.Key) >= 16 { // a shorter one is a dummy, and may be a common word
-		message = strings.ReplaceAll(message, e.Key, "[key]")
-	}
-	if status == 0 {
-		status = statusOf(details.Code, words)
-	} else {
-		message = fmt.Sprintf("HTTP %d: %s", status, message)
-	}
-	kind := KindOf(status, words+" "+details.Message+" "+message)
-	switch {
-	case strings.Contains(words, "insufficient_quota"):
-		kind = model.Fatal // a 429 that only paying mends
-	case status == http.StatusUnauthorized && e.service.KeyEnv == "":
-		message += " (name the key's variable in api_key_env under [model])"
-	case status == http.StatusUnauthorized:
-		message += " (check the key in " + e.service.KeyEnv + ")"
-	case status == http.StatusNotFound:
-		message += " (" + e.service.NotFound + ")"
-	}
-	return Errorf(kind, "%s: %s", e.host, message)
-}
-
-func statusOf(code any, words string) int {
-	if number, ok := code.(float64); ok && number >= 400 && number < 600 {
-		return int(number)
-	}
-	for _, known := range []struct {
-		word   string
-		status int
-	}{
-		{"rate_limit", http.StatusTooManyRequests},
-		{"authentication", http.StatusUnauthorized},
-		{"permission", http.StatusForbidden},
-		{"not_found", http.StatusNotFound},
-		{"invalid_request", http.StatusBadRequest},
-	} {
-		if strings.Contains(words, known.word) {
-			return known.status
-		}
-	}
-	return http.StatusInternalServerError
-}
-
-const maxErrorBody = 64 << 10
-
-type errorDetails struct {
-	Message            string
-	Type, Code, Status any
-}
-
-// parseError reads the shapes in use: the details under "error" or at the top,
-// "error" as a string, and any of those inside an array.
-func parseError(body []byte) (details errorDetails, isError bool) {
-	var list []json.RawMessage
-	if json.Unmarshal(body, &list) == nil && len(list) > 0 {
-		body = list[0]
-	}
-	var outer struct {
-		errorDetails
-		Error json.RawMessage
-	}
-	if json.Unmarshal(body, &outer) != nil {
-		return details, false
-	}
-	details = outer.errorDetails
-	if json.Unmarshal(outer.Error, &details) != nil {
-		_ = json.Unmarshal(outer.Error, &details.Message) // otherwise the body itself is shown
-	}
-	return details, details.Message != ""
 }

@@ -55,7 +55,7 @@ func KindOf(status int, message string) model.ErrorKind {
 		return model.Throttled
 	case status == http.StatusRequestEntityTooLarge, IsOverflow(message):
 		return model.Overflow
-	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
+	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500 && status != http.StatusNotImplemented:
 		return model.Transient
 	}
 	return model.Fatal
@@ -95,7 +95,7 @@ func Unreachable(err error, remedy string) *model.Error {
 		return Errorf(model.Fatal, "cannot find the model server (%w): check the network, and base_url or region under [model]", dns)
 	case errors.As(err, &certificate), errors.Is(err, http.ErrSchemeMismatch):
 		return Errorf(model.Fatal, "no secure connection to the model server (%w): check base_url under [model]", err)
-	case errors.As(err, &dial) && dial.Op == "dial" && isLocal(dial.Addr):
+	case errors.As(err, &dial) && dial.Op == "dial" && !dial.Timeout() && isLocal(dial.Addr):
 		cause := Errorf(model.Fatal, "no model server is running at %s: %s", dial.Addr, remedy)
 		cause.Err = err
 		return cause
@@ -105,7 +105,7 @@ func Unreachable(err error, remedy string) *model.Error {
 
 func isLocal(address net.Addr) bool {
 	tcp, ok := address.(*net.TCPAddr)
-	return ok && (tcp.IP.IsLoopback() || tcp.IP.IsUnspecified())
+	return ok && (tcp.IP.IsLoopback() || tcp.IP.IsUnspecified() || tcp.IP.IsPrivate())
 }
 
 // Brief makes a server's words fit on one line of a terminal.

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -41,7 +42,18 @@ func Extra(extra json.RawMessage) (map[string]json.RawMessage, error) {
 			return nil, Errorf(model.Fatal, "extra under [model] must be a table: %w", err)
 		}
 	}
+	for _, name := range []string{"messages", "stream"} {
+		if fields[name] != nil {
+			return nil, Errorf(model.Fatal, "extra under [model] cannot set %s: remove it", name)
+		}
+	}
 	return fields, nil
+}
+
+// HasBudget reports whether extra turns on the kind of thinking that Claude
+// refuses in a turn begun without it.
+func HasBudget(extra map[string]json.RawMessage) bool {
+	return bytes.Contains(extra["thinking"], []byte(`"budget_tokens"`))
 }
 
 // Thinking returns Claude's request field for a budget, and a limit on the
