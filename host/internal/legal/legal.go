@@ -143,20 +143,25 @@ func (b *builder) addAssistant(content []pluginapi.Block) {
 		}
 		for ; from < i; from++ {
 			if b.target.takesBack(&content[from]) {
-				b.reply = append(b.reply, content[from])
+				b.say(content[from], block.Type == pluginapi.ToolUseBlock)
 			}
 		}
 		if block.Type == pluginapi.ToolUseBlock {
 			b.addCall(&block)
-			continue
+		} else {
+			b.say(block, false)
 		}
-		// Text after a call would count as a prefill.
-		at := len(b.reply)
-		if len(b.calls) > 0 {
-			at = slices.IndexFunc(b.reply, isCall)
-		}
-		b.reply = slices.Insert(b.reply, at, block)
 	}
+}
+
+// say puts a block ahead of the round's calls, unless it leads to one more:
+// text after a call would count as a prefill.
+func (b *builder) say(block pluginapi.Block, leadsToCall bool) {
+	at := len(b.reply)
+	if len(b.calls) > 0 && !leadsToCall {
+		at = slices.IndexFunc(b.reply, isCall)
+	}
+	b.reply = slices.Insert(b.reply, at, block)
 }
 
 func (b *builder) addCall(stored *pluginapi.Block) {
@@ -164,7 +169,7 @@ func (b *builder) addCall(stored *pluginapi.Block) {
 	if !model.IsObject(use.JSON) {
 		use.JSON = json.RawMessage("{}")
 	}
-	if stored.Origin != nil && stored.Origin.Model == b.target.Model {
+	if stored.Origin != nil && stored.Origin.Model == b.target.Model && json.Valid(stored.Origin.Extra) {
 		use.Origin = stored.Origin
 	}
 	b.reply = append(b.reply, use)

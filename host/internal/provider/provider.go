@@ -158,7 +158,7 @@ func (c *Client) attempt(ctx context.Context, req *legal.Result, onDelta func(mo
 		return reply.Partial(), err
 	}
 	c.stamp(response.Content, &req.Request)
-	if response.Usage.InputTokens == 0 {
+	if u := response.Usage; u.InputTokens <= 0 || min(u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens) < 0 {
 		response.Usage = estimate(&req.Request, response.Content)
 	}
 	return response, nil

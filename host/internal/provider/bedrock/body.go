@@ -34,7 +34,9 @@ func (m *Model) withMessages(req *model.Request) func(*bedrockruntime.Options) {
 		if err != nil {
 			return out, meta, err
 		}
-		if in.Request, err = request.SetStream(bytes.NewReader(body)); err != nil {
+		// Hide WriteTo. The SDK closes the body once the answer starts, and then
+		// fails that method, upon which net/http may drop the live stream.
+		if in.Request, err = request.SetStream(struct{ io.ReadSeeker }{bytes.NewReader(body)}); err != nil {
 			return out, meta, err
 		}
 		return next.HandleBuild(v4.SetPayloadHash(ctx, hex.EncodeToString(sum)), in)

@@ -85,10 +85,12 @@ func Load(path string) (*Script, error) {
 		Replies []reply `toml:"reply"`
 	}
 	meta, err := toml.Decode(text, &file)
-	if err != nil {
+	if err != nil && meta.Type("reply") == "Hash" {
+		return nil, fmt.Errorf("%s: write [[reply]], with two pairs of brackets", path)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
 	}
-	if err := unknownKey(meta); err != nil {
+	if err := unknownKey(text, meta); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if len(file.Replies) == 0 {
@@ -102,29 +104,46 @@ func Load(path string) (*Script, error) {
 	return &Script{path: path, repeat: file.Repeat, replies: file.Replies, places: map[string]*place{}}, nil
 }
 
-func unknownKey(meta toml.MetaData) error {
+func unknownKey(text string, meta toml.MetaData) error {
 	unknown := slices.DeleteFunc(meta.Undecoded(), func(key toml.Key) bool {
 		return strings.HasPrefix(key.String(), "reply.tools.input.")
 	})
 	if len(unknown) == 0 {
 		return nil
 	}
-	key, number := unknown[0], 0
-	for _, k := range meta.Keys() {
-		if slices.Equal(k, key) {
-			break
-		}
-		if k.String() == "reply" {
-			number++
-		}
-	}
+	key := unknown[0]
+	number := replyWith(text, key[1:])
 	switch {
 	case key[0] != "reply":
 		return fmt.Errorf("unknown key %q: a script has repeat and [[reply]] tables", key[0])
+	case key[1] == "repeat":
+		return errors.New("put repeat at the top, before the first [[reply]]")
 	case key[1] == "tools":
 		return fmt.Errorf("reply %d: unknown key %q: a tool call has name and input", number, key[2])
 	}
 	return fmt.Errorf("reply %d: unknown key %q: a reply has text, reasoning, tools, stop_reason, error, delay, expect, reject, expect_system and capture", number, key[1])
+}
+
+// replyWith returns the number of the first reply that has a key.
+func replyWith(text string, key []string) int {
+	var file struct{ Reply []map[string]any }
+	_, _ = toml.Decode(text, &file) // it has decoded once
+	return 1 + slices.IndexFunc(file.Reply, func(r map[string]any) bool { return hasKey(r, key) })
+}
+
+func hasKey(value any, key []string) bool {
+	if len(key) == 0 {
+		return value != nil
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		return hasKey(value[key[0]], key[1:])
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return hasKey(item, key) })
+	case []map[string]any:
+		return slices.ContainsFunc(value, func(item map[string]any) bool { return hasKey(item, key) })
+	}
+	return false
 }
 
 func (r *reply) compile() error {

@@ -100,7 +100,9 @@ func (b *Bodies) take(conversation string, opening []byte) *transcript {
 func (b *Bodies) keep(t *transcript) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.kept = append(b.kept, t)
+	if cap(t.encoded) <= keptBytes {
+		b.kept = append(b.kept, t)
+	}
 	size := 0
 	for i, kept := range slices.Backward(b.kept) {
 		if size += cap(kept.encoded); size > keptBytes || len(b.kept)-i > keptConversations {
