@@ -1,8 +1,10 @@
 package config
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +20,7 @@ type NewEntry struct {
 	Name    string // empty for the default
 	Source  string
 	SHA256  string
+	Config  json.RawMessage // an object with no null in it, or nil
 	Allow   Allow
 	Comment []string // lines to write under the entry, commented out
 }
@@ -54,6 +57,9 @@ func (n NewEntry) text() string {
 			lines = append(lines, pair[0]+" = "+tomlValue(pair[1]))
 		}
 	}
+	if table := tomlOfJSON(n.Config); n.Config != nil && table != "{}" {
+		lines = append(lines, "config = "+table)
+	}
 	if grants := n.Allow.Line(); grants != (Allow{}).Line() {
 		lines = append(lines, grants)
 	}
@@ -68,28 +74,52 @@ func (n NewEntry) text() string {
 // SetPluginKey gives a key of the named entry a literal string value, and
 // changes nothing else. The entry keeps its name when its source changes.
 func SetPluginKey(file, pluginName, key, value string) error {
+	return editPlugin(file, pluginName, func(e *editor, i int) error {
+		if key == "source" && !e.plugin(i).has("name") && e.defaultName(value) != pluginName {
+			if err := e.setKey(i, "name", pluginName); err != nil {
+				return err
+			}
+		}
+		return e.setKey(i, key, value)
+	})
+}
+
+// AddGrants adds to the grants of the named entry. Those that it has stay as
+// they are written, with their variables and comments.
+func AddGrants(file, pluginName string, more Allow) error {
+	return editPlugin(file, pluginName, func(e *editor, i int) error {
+		for _, g := range more.grants() {
+			if err := e.addGrant(i, g); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func editPlugin(file, name string, edit func(e *editor, i int) error) error {
 	e, err := openEditor(file)
 	if err != nil {
 		return err
 	}
-	names, plugins := e.plugins()
-	i := slices.Index(names, pluginName)
+	names, _ := e.plugins()
+	i := slices.Index(names, name)
 	if i < 0 {
-		hint := "add one with `agenthost plugin add`"
-		if len(names) > 0 {
-			hint = suggest(pluginName, names)
-		}
-		return &Error{File: file, Message: fmt.Sprintf("no plugin is named %q; %s", pluginName, hint)}
+		return NoSuchPlugin(file, name, names)
 	}
-	if key == "source" && !plugins[i].has("name") && e.defaultName(value) != pluginName {
-		if err := e.setKey(i, "name", pluginName); err != nil {
-			return err
-		}
-	}
-	if err := e.setKey(i, key, value); err != nil {
+	if err := edit(e, i); err != nil {
 		return err
 	}
 	return e.save()
+}
+
+// NoSuchPlugin is the error for a name that is not among those of a file.
+func NoSuchPlugin(file, name string, names []string) error {
+	hint := "add one with `agenthost plugin add`"
+	if len(names) > 0 {
+		hint = suggest(name, names)
+	}
+	return &Error{File: file, Message: fmt.Sprintf("no plugin is named %q; %s", name, hint)}
 }
 
 // An editor changes parts of a file, and keeps all its other bytes. The file
@@ -154,23 +184,76 @@ func (e *editor) plugins() (names []string, plugins []value) {
 	return names, plugins
 }
 
-// setKey replaces a value of the i'th entry, or adds the key after its source.
-func (e *editor) setKey(i int, key, value string) error {
+func (e *editor) plugin(i int) value {
 	_, plugins := e.plugins()
-	entry := plugins[i]
-	if old := entry.fields[key]; old != nil {
-		if _, ok := entry.get(key).literal(); !ok {
-			return e.err()
-		}
-		return e.splice(old.start, old.end, tomlValue(value))
+	return plugins[i]
+}
+
+// setKey replaces a value of the i'th entry, or adds the key.
+func (e *editor) setKey(i int, key, value string) error {
+	entry := e.plugin(i)
+	old := entry.fields[key]
+	if old == nil {
+		return e.addPair(entry, tomlKey(key)+" = "+tomlValue(value))
 	}
-	source, pair := entry.fields["source"], tomlKey(key)+" = "+tomlValue(value)
+	if _, ok := entry.get(key).literal(); !ok {
+		return e.err()
+	}
+	return e.splice(old.start, old.end, tomlValue(value))
+}
+
+// addPair puts a key and its value after the source of an entry.
+func (e *editor) addPair(entry value, pair string) error {
+	source := entry.fields["source"]
 	if inline := entry.end > 0; inline {
 		return e.splice(source.end, source.end, ", "+pair)
 	}
-	indent := e.text[strings.LastIndexByte(e.text[:source.at], '\n')+1 : source.at]
-	rest, _, _ := strings.Cut(e.text[source.end:], "\n")
-	return e.splice(source.end+len(rest), source.end+len(rest), "\n"+indent+pair)
+	return e.addLine(source.at, source.end, pair)
+}
+
+// addLine adds a line below the text from start to end, as indented as that is.
+func (e *editor) addLine(start, end int, line string) error {
+	indent := e.text[strings.LastIndexByte(e.text[:start], '\n')+1 : start]
+	rest, _, _ := strings.Cut(e.text[end:], "\n")
+	return e.splice(end+len(rest), end+len(rest), "\n"+indent+line)
+}
+
+func (e *editor) addGrant(i int, g grant) error {
+	entry := e.plugin(i)
+	allow := entry.fields["allow"]
+	switch {
+	case allow == nil:
+		return e.addPair(entry, "allow = { "+g.pair()+" }")
+	case allow.fields[g.key] == nil:
+		return e.addTo(entry, allow, "allow.", g.pair())
+	}
+	for _, item := range g.items {
+		entry = e.plugin(i) // each change moves what follows it
+		if err := e.addTo(entry, entry.fields["allow"].fields[g.key], "allow."+g.key+".", item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addTo adds an item to a list or a table of an entry, however that is written.
+// Path is the dotted key that leads there from the entry.
+func (e *editor) addTo(entry value, container *node, path, item string) error {
+	last := 0
+	for _, child := range slices.AppendSeq(slices.Clone(container.items), maps.Values(container.fields)) {
+		last = max(last, child.end)
+	}
+	switch inline := container.end > 0; {
+	case inline && last > 0:
+		return e.splice(last, last, ", "+item)
+	case inline && len(container.fields) > 0: // of dotted keys
+		return e.splice(container.start+1, container.start+1, " "+item+",")
+	case inline:
+		return e.splice(container.start+1, container.start+1, item)
+	case e.text[container.at] == '[': // a header
+		return e.addLine(container.at, container.at, item)
+	}
+	return e.addPair(entry, path+item)
 }
 
 func (e *editor) splice(start, end int, text string) error {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,10 +12,32 @@ import (
 // Line returns the grants as a line of TOML: allow = { … }. A variable stands
 // in place of each secret's value.
 func (a Allow) Line() string {
-	var grants []string
+	var pairs []string
+	for _, g := range a.grants() {
+		pairs = append(pairs, g.pair())
+	}
+	return "allow = " + inlineTable(pairs)
+}
+
+func inlineTable(pairs []string) string {
+	if len(pairs) == 0 {
+		return "{}"
+	}
+	return "{ " + strings.Join(pairs, ", ") + " }"
+}
+
+// A grant is one key of allow, with its items as TOML.
+type grant struct {
+	key, form string
+	items     []string
+}
+
+func (g grant) pair() string { return g.key + " = " + fmt.Sprintf(g.form, strings.Join(g.items, ", ")) }
+
+func (a Allow) grants() (grants []grant) {
 	add := func(key, form string, items []string) {
 		if len(items) > 0 {
-			grants = append(grants, key+" = "+fmt.Sprintf(form, strings.Join(items, ", ")))
+			grants = append(grants, grant{key, form, items})
 		}
 	}
 	list := func(key string, names []string) {
@@ -43,10 +66,32 @@ func (a Allow) Line() string {
 		secrets = append(secrets, s.inline())
 	}
 	add("secrets", "[%s]", secrets)
-	if len(grants) == 0 {
-		return "allow = {}"
+	return grants
+}
+
+// tomlOfJSON returns a JSON value as inline TOML, with its numbers as written.
+func tomlOfJSON(raw json.RawMessage) string {
+	var (
+		object map[string]json.RawMessage
+		list   []json.RawMessage
+		text   *string
+		parts  []string
+	)
+	switch {
+	case json.Unmarshal(raw, &object) == nil && object != nil:
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			parts = append(parts, tomlKey(key)+" = "+tomlOfJSON(object[key]))
+		}
+		return inlineTable(parts)
+	case json.Unmarshal(raw, &list) == nil && list != nil:
+		for _, item := range list {
+			parts = append(parts, tomlOfJSON(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case json.Unmarshal(raw, &text) == nil && text != nil:
+		return tomlValue(*text)
 	}
-	return "allow = { " + strings.Join(grants, ", ") + " }"
+	return string(raw)
 }
 
 func (s Secret) inline() string {

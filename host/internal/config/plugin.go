@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"net"
 	"net/url"
 	"path"
@@ -25,6 +26,21 @@ func defaultPlugin(where string) Plugin {
 		MaxOutput: 32 << 20,
 		OnError:   "fail",
 	}
+}
+
+// NewPlugin returns what an entry with only this source loads as, in a file in dir.
+func NewPlugin(source, dir string) (Plugin, error) {
+	const name = "the source"
+	doc, err := parseDocument(name, "source = "+tomlValue(source))
+	if err != nil {
+		return Plugin{}, err
+	}
+	d := &decoder{document: doc, dir: dir}
+	p := decodePlugin(value{node: doc.root, d: d})
+	if p.Where = name; p.Source == "" {
+		return p, errors.New(d.faults[0].Message)
+	}
+	return p, nil
 }
 
 func (p *Plugin) fields() []field {
@@ -56,6 +72,9 @@ func decodePlugin(v value) Plugin {
 		if p.Name = DefaultName(p.Source); p.Name == "" {
 			v.fail(`no name follows from this source; add name = "…"`)
 		}
+	}
+	if strings.HasPrefix(p.Name, "(") { // the host keeps its own data under such names
+		v.fail(`a plugin's name cannot start with "("; give another, with name = "…"`)
 	}
 	return p
 }
