@@ -1,0 +1,196 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+// display puts an agent's events where the flags say: handlers' output on
+// stdout, and all else on stderr.
+type display struct {
+	flags turnFlags
+	// onTerminal is whether stderr is one, and shared whether stdout is too.
+	onTerminal, shared bool
+	stderr             io.Writer
+
+	mu       sync.Mutex
+	progress bool // a progress line is showing
+	midLine  bool // stdout has stopped in the middle of a line
+	failed   []string
+	// onWriteError is called when stdout refuses output.
+	onWriteError func(error)
+}
+
+func newDisplay(flags turnFlags) *display {
+	onTerminal := isTerminal(os.Stderr)
+	return &display{flags: flags, onTerminal: onTerminal, shared: onTerminal && isTerminal(os.Stdout), stderr: os.Stderr}
+}
+
+// runTurn runs a turn and prints its outcome. Its error is the command's.
+func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn) (host.Result, error) {
+	turnCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var writeErr error
+	d.failed, d.onWriteError = nil, func(err error) {
+		writeErr = err
+		cancel()
+	}
+	turn.OnEvent = d.show
+	result, err := agent.Run(turnCtx, turn)
+	d.clearProgress()
+
+	switch {
+	case d.flags.json:
+		writeErr = printJSON(result)
+	case turn.Schema != nil && result.Output == nil:
+	case turn.Schema != nil:
+		writeErr = printJSON(result.Output)
+	case result.Text != "" && (d.flags.quiet || !d.handlerPrinted(agent)):
+		d.show(pluginapi.Event{Type: answerEvent, Text: termsafe.Strip(strings.TrimSuffix(result.Text, "\n")) + "\n"})
+	}
+	if d.flags.usage {
+		d.note(usageTable(result))
+	}
+	switch {
+	case writeErr != nil:
+		return result, fmt.Errorf("cannot write the answer: %w", writeErr)
+	case err == nil && !result.Answered():
+		return result, errReported // by a warning that names the limit
+	}
+	return result, err
+}
+
+// handlerPrinted reports whether a plugin has been able to show the answer.
+func (d *display) handlerPrinted(agent *host.Agent) bool {
+	return slices.ContainsFunc(agent.Info().Plugins, func(p host.PluginInfo) bool {
+		return slices.Contains(p.Grants.Services, string(pluginapi.StdoutService)) && !slices.Contains(d.failed, p.Name)
+	})
+}
+
+// answerEvent is the final answer, where no handler has shown it.
+const answerEvent pluginapi.EventType = "answer"
+
+func (d *display) show(event pluginapi.Event) {
+	switch event.Type {
+	case pluginapi.OutputEvent:
+		if !d.flags.quiet && !d.flags.json {
+			d.write(event.Text, false)
+		}
+	case answerEvent:
+		d.write(event.Text, true)
+	case pluginapi.WarningEvent:
+		if event.Hook != "" {
+			d.failed = append(d.failed, event.Plugin)
+		}
+		d.note("warning: " + event.Text)
+	case pluginapi.SwapEvent:
+		d.note(event.Text)
+	case pluginapi.ProgressEvent:
+		d.showProgress(event.Text)
+	case pluginapi.RetryEvent:
+		if event.Duration > 0 {
+			d.showProgress(fmt.Sprintf("trying again in %s: %s", event.Duration.Round(100*time.Millisecond), event.Text))
+		}
+	}
+	if d.flags.trace {
+		if line := traceLine(event); line != "" {
+			d.note("trace: " + line)
+		}
+	}
+}
+
+func (d *display) write(text string, onNewLine bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.eraseProgress()
+	if onNewLine && d.midLine {
+		text = "\n" + text
+	}
+	d.midLine = !strings.HasSuffix(text, "\n")
+	if _, err := os.Stdout.WriteString(text); err != nil {
+		d.onWriteError(err)
+	}
+}
+
+// note writes a line of its own to stderr.
+func (d *display) note(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.eraseProgress()
+	d.endLine()
+	fmt.Fprintln(d.stderr, termsafe.Strip(text))
+}
+
+// showProgress writes a line that whatever comes next erases.
+func (d *display) showProgress(text string) {
+	if !d.onTerminal {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.eraseProgress()
+	d.endLine()
+	// Wrapping is off for this line, as only one row can be erased.
+	fmt.Fprintf(d.stderr, "\x1b[?7l%s…\x1b[?7h", strings.Join(strings.Fields(termsafe.Strip(text)), " "))
+	d.progress = true
+}
+
+func (d *display) clearProgress() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.eraseProgress()
+}
+
+func (d *display) eraseProgress() {
+	if d.progress {
+		fmt.Fprint(d.stderr, "\r\x1b[K")
+		d.progress = false
+	}
+}
+
+func (d *display) endLine() {
+	if d.shared && d.midLine {
+		fmt.Fprintln(d.stderr)
+		d.midLine = false
+	}
+}
+
+func traceLine(event pluginapi.Event) string {
+	took := event.Duration.Round(time.Microsecond)
+	switch event.Type {
+	case pluginapi.HookEvent:
+		hook, outcome := string(event.Hook), string(event.Decision)
+		if event.Tool != nil {
+			hook += " " + event.Tool.Name
+		}
+		if event.IsError {
+			outcome = "failed"
+		}
+		if event.Text != "" {
+			outcome += " (" + event.Text + ")"
+		}
+		return fmt.Sprintf("%s %s: %s, %s", event.Plugin, hook, outcome, took)
+	case pluginapi.LogEvent:
+		return event.Plugin + " log: " + event.Text
+	case pluginapi.StateEvent:
+		return fmt.Sprintf("%s state: %s = %.200s", event.Plugin, event.Key, cmp.Or(string(event.Value), "(deleted)"))
+	case pluginapi.RequestEvent:
+		return fmt.Sprintf("cycle %d request: %d messages, ~%d tokens", event.Cycle, len(event.Messages), event.Tokens)
+	case pluginapi.ModelEndEvent:
+		return fmt.Sprintf("cycle %d reply: %s, %s", event.Cycle, event.StopReason, took)
+	case pluginapi.RetryEvent:
+		return fmt.Sprintf("cycle %d retry: %s", event.Cycle, event.Text)
+	}
+	return ""
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/jsonline"
+	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+// printJSON writes one line to stdout. It escapes the terminal controls that
+// JSON would let through.
+func printJSON(value any) error {
+	data, err := jsonline.Marshal(value)
+	if err != nil {
+		return err
+	}
+	var line strings.Builder
+	for _, r := range string(data) {
+		if r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&line, `\u%04x`, r)
+		} else {
+			line.WriteRune(r)
+		}
+	}
+	_, err = fmt.Fprintln(os.Stdout, line.String())
+	return err
+}
+
+// table aligns rows of cells that may come from a plugin or a model.
+func table(rows [][]string) string {
+	var text strings.Builder
+	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = strings.Join(strings.Fields(termsafe.Strip(cell)), " ")
+		}
+		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
+	}
+	_ = aligned.Flush() // a Builder cannot fail
+	lines := strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " ")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func usageTable(result host.Result) string {
+	rows := [][]string{{"cycle", "input", "cached", "output", "tools"}}
+	add := func(label string, usage pluginapi.Usage, tools []string) {
+		rows = append(rows, []string{label, fmt.Sprint(usage.InputTokens), fmt.Sprint(usage.CacheReadTokens), fmt.Sprint(usage.OutputTokens), strings.Join(tools, ", ")})
+	}
+	for i, cycle := range result.Cycles {
+		add(fmt.Sprint(i+1), cycle.Usage, cycle.Tools)
+	}
+	for _, plugin := range slices.Sorted(maps.Keys(result.PluginUsage)) {
+		add(plugin, result.PluginUsage[plugin], nil)
+	}
+	add("total", result.Usage, nil)
+	return table(rows)
+}
+
+func pluginTable(plugins []host.PluginInfo) string {
+	rows := [][]string{{"plugin", "kind", "tools", "hooks"}}
+	for _, p := range plugins {
+		hooks := make([]string, len(p.Hooks))
+		for i, hook := range p.Hooks {
+			hooks[i] = string(hook)
+		}
+		rows = append(rows, []string{p.Name, p.Kind, listOrDash(p.Tools), listOrDash(hooks)})
+	}
+	return table(rows)
+}
+
+func listOrDash(items []string) string {
+	if len(items) == 0 {
+		return "-"
+	}
+	return strings.Join(items, ", ")
+}

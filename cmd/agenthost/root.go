@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agenthost/agenthost/host"
+)
+
+// common holds the flags that every command takes.
+type common struct {
+	config, model string
+}
+
+func rootCommand() *cobra.Command {
+	flags := &common{}
+	root := &cobra.Command{
+		Use:   "agenthost",
+		Short: "Run LLM agents whose tools and hooks are sandboxed WebAssembly plugins",
+		Example: `  agenthost init                                 # write an agent.toml
+  agenthost run "What can you do?"               # one turn
+  agenthost run --model openai:gpt-4o "Hello"    # with no config file`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVarP(&flags.config, "config", "c", "", "the agent's `file` (default ./agent.toml)")
+	root.PersistentFlags().StringVar(&flags.model, "model", "", "use this model, as `PROVIDER:ID`, instead of the file's")
+	// These fail only for a flag that does not exist.
+	_ = root.MarkPersistentFlagFilename("config", "toml")
+	_ = root.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(
+		[]string{"anthropic:", "bedrock:", "ollama:", "openai:", "script:"}, cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
+	root.AddCommand(
+		runCommand(flags),
+
+		initCommand(flags),
+
+		checkCommand(flags),
+
+		versionCommand(),
+	)
+	return root
+}
+
+// open loads the agent that the flags name.
+func (c *common) open(ctx context.Context, options host.Options) (*host.Agent, error) {
+	options.ConfigFile, options.Model = c.config, c.model
+	agent, err := host.Open(ctx, options)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return agent, nil
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+// turnFlags holds the flags that run and chat share.
+type turnFlags struct {
+	session, user             string
+	state                     []string
+	quiet, json, usage, trace bool
+}
+
+func (f *turnFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar(&f.session, "session", "", "continue the stored conversation of this `ID`, or begin it")
+	flags.StringVar(&f.user, "user", "", "the `ID` of the user, for user: state and memory (default \"default\")")
+	flags.StringArrayVar(&f.state, "state", nil, "set `KEY=VALUE` in state; a VALUE that is not JSON is a string")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print the final answer alone, and no handler's output")
+	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object, and nothing else")
+	flags.BoolVar(&f.usage, "usage", false, "show the tokens of each cycle, on stderr")
+	flags.BoolVar(&f.trace, "trace", false, "show each hook's decision, time and log, on stderr")
+}
+
+func (f *turnFlags) turn() (host.Turn, error) {
+	turn := host.Turn{SessionID: f.session, UserID: f.user}
+	for _, setting := range f.state {
+		key, value, found := strings.Cut(setting, "=")
+		if !found || key == "" {
+			return turn, usagef("--state %s: write it as KEY=VALUE", setting)
+		}
+		raw := json.RawMessage(value)
+		if !json.Valid(raw) {
+			raw, _ = json.Marshal(value) // a string always encodes
+		}
+		turn.State = append(turn.State, pluginapi.StateChange{Op: pluginapi.OpSet, Key: key, Value: raw})
+	}
+	return turn, nil
+}

@@ -1,0 +1,187 @@
+// Package host runs agenthost agents from Go: Open loads an agent.toml, and
+// Agent.Run runs a turn. It prints nothing: what happens arrives as events.
+package host
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/agenthost/agenthost/host/internal/config"
+	"github.com/agenthost/agenthost/host/internal/plugin"
+	"github.com/agenthost/agenthost/host/internal/sandbox"
+	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/host/internal/source"
+	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+// The errors that callers can tell apart, with errors.Is.
+var (
+	// ErrInvalid refuses an argument, such as an id, a prompt or a schema.
+	ErrInvalid = errors.New("invalid argument")
+	// ErrNotFound says that there is no such session or artifact.
+	ErrNotFound = session.ErrNotFound
+	// ErrBusy says that another turn holds the session.
+	ErrBusy = session.ErrBusy
+	// ErrOtherUser says that the session belongs to another user.
+	ErrOtherUser = session.ErrOtherUser
+	// ErrClosed says that the agent has been closed.
+	ErrClosed = errors.New("the agent is closed")
+)
+
+// Options says which agent to open. The zero value opens ./agent.toml.
+type Options struct {
+	// ConfigFile is the path of agent.toml.
+	ConfigFile string
+	// Model, as PROVIDER:ID, overrides the file's. With it, no file is needed.
+	Model string
+	// NoModel opens the agent for its tools alone: it needs no [model], and
+	// cannot run a turn.
+	NoModel bool
+	// CacheDir holds compiled and downloaded modules. The default is
+	// $AGENTHOST_CACHE_DIR, or agenthost in the user's cache folder.
+	CacheDir string
+	// SessionStore and ArtifactStore, if set, take the place of those in [storage].
+	SessionStore, ArtifactStore store.Store
+	// NoWatch keeps the agent from reloading by itself when its files change.
+	NoWatch bool
+	// OnEvent receives the events that belong to no turn, one at a time:
+	// progress, warnings and swaps. It must not call Reload or Close.
+	OnEvent func(pluginapi.Event)
+}
+
+// Agent is a loaded agent.toml. It is safe for concurrent use.
+type Agent struct {
+	options  Options
+	emit     func(pluginapi.Event)
+	loader   *plugin.Loader
+	sessions *Sessions
+	lineage  lineage
+	direct   directCalls
+	watcher  watcher
+	running  atomic.Int32 // turns
+
+	mu        sync.Mutex
+	current   *generation // nil once closed
+	swapError error
+	// alive counts the generations that have yet to be closed.
+	alive sync.WaitGroup
+}
+
+// Open loads and checks a config and its plugins. It calls no model, and leaves
+// each module to be compiled when it is first needed.
+func Open(ctx context.Context, options Options) (*Agent, error) {
+	return open(ctx, options, lineage{})
+}
+
+func open(ctx context.Context, options Options, from lineage) (*Agent, error) {
+	a := &Agent{options: options, emit: oneAtATime(options.OnEvent), lineage: from, loader: from.loader}
+	if a.loader == nil {
+		var err error
+		if a.loader, err = newLoader(options.CacheDir, a.emit); err != nil {
+			return nil, err
+		}
+	}
+	first, err := a.load(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	if a.sessions, err = openSessions(ctx, first.config, options); err != nil {
+		first.plugins.Close()
+		return nil, err
+	}
+	a.install(first)
+	if !options.NoWatch {
+		a.watch()
+	}
+	return a, nil
+}
+
+func newLoader(cacheDir string, emit func(pluginapi.Event)) (*plugin.Loader, error) {
+	if cacheDir == "" {
+		cacheDir = os.Getenv("AGENTHOST_CACHE_DIR")
+	}
+	if cacheDir == "" {
+		// A shared folder such as /tmp will not do: the cache holds machine code.
+		home, err := os.UserCacheDir()
+		if err != nil {
+			return nil, errors.New("there is no folder for the cache of compiled modules: set HOME or AGENTHOST_CACHE_DIR")
+		}
+		cacheDir = filepath.Join(home, "agenthost")
+	}
+	cacheDir, err := filepath.Abs(cacheDir)
+	progress := func(text string) { emit(pluginapi.Event{Type: pluginapi.ProgressEvent, Text: text}) }
+	return &plugin.Loader{Engine: sandbox.NewEngine(cacheDir), Resolver: source.Resolver{CacheDir: cacheDir, Progress: progress}}, err
+}
+
+func (o Options) loadConfig() (*config.Config, error) {
+	return config.Load(config.Options{File: o.ConfigFile, Model: o.Model, NoModel: o.NoModel})
+}
+
+func oneAtATime(onEvent func(pluginapi.Event)) func(pluginapi.Event) {
+	if onEvent == nil {
+		return func(pluginapi.Event) {}
+	}
+	var mu sync.Mutex
+	return func(event pluginapi.Event) {
+		mu.Lock()
+		defer mu.Unlock()
+		onEvent(event)
+	}
+}
+
+// Check does what Open leaves for later, short of calling the model: it loads
+// every module, and looks for the model's credentials.
+func (a *Agent) Check(ctx context.Context) error {
+	g, err := a.acquire()
+	if err != nil {
+		return err
+	}
+	defer a.release(g)
+	err = g.plugins.Prepare(ctx)
+	if g.model != nil {
+		err = errors.Join(err, g.model.Check(ctx))
+	}
+	return err
+}
+
+// Sessions returns the agent's stored sessions. They are closed with the agent.
+func (a *Agent) Sessions() *Sessions { return a.sessions }
+
+// Close waits for running turns to end, and frees everything.
+func (a *Agent) Close() error {
+	a.watcher.stop()
+	a.watcher.reloading.Lock()
+	open := a.install(nil)
+	a.watcher.reloading.Unlock()
+	a.alive.Wait()
+	if !open {
+		return nil
+	}
+	return a.sessions.Close()
+}
+
+// marked is an error that also counts as one of the exported ones.
+type marked struct {
+	error
+	as error
+}
+
+func (m marked) Unwrap() []error { return []error{m.error, m.as} }
+
+func invalid(err error) error { return marked{err, ErrInvalid} }
+
+// exported makes an inner package's error answer to the exported ones.
+func exported(err error) error {
+	switch {
+	case errors.Is(err, session.ErrInvalidID):
+		return invalid(err)
+	case errors.Is(err, store.ErrNotFound):
+		return marked{err, ErrNotFound}
+	}
+	return err
+}

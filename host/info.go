@@ -1,0 +1,87 @@
+package host
+
+import (
+	"slices"
+	"time"
+
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+// Info describes the agent as it runs now.
+type Info struct {
+	Name string `json:"name"`
+	// ConfigFile is empty for the default agent.
+	ConfigFile string `json:"config_file"`
+	// Model is PROVIDER:ID. Scripted says that its replies come from a file.
+	Model    string       `json:"model"`
+	Scripted bool         `json:"scripted"`
+	Plugins  []PluginInfo `json:"plugins"`
+	Loaded   time.Time    `json:"loaded"`
+	// SwapError is why the files, as they are now, could not be loaded.
+	SwapError string `json:"swap_error,omitempty"`
+}
+
+// PluginInfo describes a [[plugin]], [[mcp]] or [[subagent]] entry.
+type PluginInfo struct {
+	Name        string `json:"name"`
+	Kind        string `json:"kind"`
+	Source      string `json:"source"`
+	SHA256      string `json:"sha256,omitempty"`
+	Version     string `json:"version,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Tools has the names by which the model knows them.
+	Tools  []string         `json:"tools"`
+	Hooks  []pluginapi.Hook `json:"hooks"`
+	Grants Grants           `json:"grants"`
+}
+
+// Grants is what a plugin may do, a builtin's own hooks and services included.
+type Grants struct {
+	Hosts    []string          `json:"hosts,omitempty"`
+	Read     map[string]string `json:"read,omitempty"`
+	Write    map[string]string `json:"write,omitempty"`
+	Env      []string          `json:"env,omitempty"`
+	Observe  []string          `json:"observe,omitempty"`
+	Modify   []string          `json:"modify,omitempty"`
+	Services []string          `json:"services,omitempty"`
+	// SecretHosts are the hosts whose requests get a secret added.
+	SecretHosts []string `json:"secret_hosts,omitempty"`
+}
+
+// Info describes the agent. The caller must not change its maps and lists.
+func (a *Agent) Info() Info {
+	a.mu.Lock()
+	g, swapError := a.current, a.swapError
+	a.mu.Unlock()
+	if g == nil {
+		return Info{}
+	}
+	info := Info{Name: g.config.Agent.Name, ConfigFile: g.config.File, Loaded: g.loaded, Plugins: []PluginInfo{}}
+	if g.model != nil {
+		info.Model, info.Scripted = g.model.Name(), g.model.Scripted()
+	}
+	if swapError != nil {
+		info.SwapError = swapError.Error()
+	}
+	for _, p := range g.plugins.Plugins {
+		allow := p.Entry.Allow
+		described := PluginInfo{
+			Name: p.Name(), Kind: string(p.Kind), Source: p.Entry.Source, SHA256: p.Digest,
+			Version: p.Manifest.Version, Description: p.Manifest.Description, Tools: []string{}, Hooks: []pluginapi.Hook{},
+			Grants: Grants{Hosts: allow.Hosts, Read: allow.Read, Write: allow.Write, Env: allow.Env, Observe: allow.Observe, Modify: allow.Modify, Services: allow.Services},
+		}
+		for _, secret := range allow.Secrets {
+			described.Grants.SecretHosts = append(described.Grants.SecretHosts, secret.Host)
+		}
+		for _, offer := range g.plugins.Toolbox.Offers(p.Name()) {
+			described.Tools = append(described.Tools, offer.Name)
+		}
+		for _, subscription := range p.Manifest.Hooks {
+			if !slices.Contains(described.Hooks, subscription.Hook) {
+				described.Hooks = append(described.Hooks, subscription.Hook)
+			}
+		}
+		info.Plugins = append(info.Plugins, described)
+	}
+	return info
+}

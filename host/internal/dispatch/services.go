@@ -1,0 +1,202 @@
+package dispatch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agenthost/agenthost/host/internal/artifact"
+	"github.com/agenthost/agenthost/host/internal/history"
+	"github.com/agenthost/agenthost/host/internal/model"
+	"github.com/agenthost/agenthost/host/internal/plugin"
+	"github.com/agenthost/agenthost/host/internal/sandbox"
+	"github.com/agenthost/agenthost/internal/contract"
+	"github.com/agenthost/agenthost/internal/jsonline"
+	"github.com/agenthost/agenthost/internal/termsafe"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// Limits on one call. The model service pauses the deadline, so only a count
+// bounds it.
+const (
+	maxModelCalls = 16
+	maxSaved      = 1000
+	maxHeldBytes  = 256 << 20
+)
+
+// caller serves one run of one plugin.
+type caller struct {
+	d      *Dispatcher
+	plugin *plugin.Plugin
+	bodies contract.Bodies
+
+	putBytes, heldBytes int64
+	modelCalls          int
+	saved               []string
+}
+
+func (c *caller) Conversation() string { return c.d.Conversation() }
+
+func (c *caller) Log(level, message string) {
+	event := api.Event{Type: api.LogEvent, Plugin: c.plugin.Name(), Text: termsafe.Strip(message)}
+	if level == "warn" || level == "error" {
+		event.Type, event.Text = api.WarningEvent, "plugin "+event.Plugin+": "+event.Text
+	}
+	c.d.Emit(event)
+}
+
+// discard undoes the only write that cannot wait for the reply.
+func (c *caller) discard(ctx context.Context) {
+	for _, reference := range c.saved {
+		if err := c.d.Artifacts.Delete(context.WithoutCancel(ctx), c.d.Owner, reference); err != nil {
+			c.Log("warn", "an artifact of a failed call stays behind: "+err.Error())
+		}
+	}
+	c.saved = nil
+}
+
+func (c *caller) overMaxOutput() error {
+	return fmt.Errorf("its output is over the limit of %d bytes (max_output)", c.plugin.Entry.MaxOutput)
+}
+
+func (c *caller) Service(ctx context.Context, request api.ServiceRequest, body []byte) (api.ServiceResponse, []byte, error) {
+	if service, needed := contract.ServiceOf(request.Method); needed && !c.plugin.Granted(service) {
+		return api.ServiceResponse{}, nil, c.plugin.NotGranted(service)
+	}
+	if c.putBytes += int64(len(body)); c.putBytes > c.plugin.Entry.MaxOutput {
+		return api.ServiceResponse{}, nil, c.overMaxOutput()
+	}
+	if c.bodies.Full() {
+		return api.ServiceResponse{}, nil, errors.New("it took too many handles in one call")
+	}
+	response, data, err := c.serve(ctx, request, body)
+	if err != nil {
+		return api.ServiceResponse{Error: err.Error()}, nil, ctx.Err()
+	}
+	return response, data, nil
+}
+
+func (c *caller) serve(ctx context.Context, request api.ServiceRequest, body []byte) (response api.ServiceResponse, data []byte, err error) {
+	switch request.Method {
+	case api.BodyRead:
+		data, err = c.bodies.Read(request.Handle, request.Offset, request.Length)
+	case api.BodyPut:
+		response.Handle = c.bodies.Hold(bytes.Clone(body))
+	case api.StateGet, api.StateAll, api.HistoryList:
+		response, err = c.readSession(request)
+	case api.ArtifactsPut:
+		response.Reference, err = c.saveArtifact(ctx, request)
+	case api.ArtifactsOpen:
+		response, err = c.openArtifact(ctx, request.Reference)
+	case api.ModelCall:
+		response, err = c.callModel(ctx, request)
+	default:
+		err = fmt.Errorf("there is no method %.40q", request.Method)
+	}
+	return response, data, err
+}
+
+func (c *caller) readSession(request api.ServiceRequest) (response api.ServiceResponse, err error) {
+	c.d.mu.Lock()
+	defer c.d.mu.Unlock()
+	switch request.Method {
+	case api.StateGet:
+		response.Value, _ = c.d.Session.State().Get(request.Key)
+	case api.StateAll:
+		response.Value, err = jsonline.Marshal(c.d.Session.State().All())
+	default:
+		response.Messages = c.bodies.DescribeMessages(contract.Slice(c.d.view().Messages(), request.Offset, request.Length))
+	}
+	return response, err
+}
+
+// hold counts bytes that a call makes the host store or keep in memory.
+func (c *caller) hold(size int) error {
+	if c.heldBytes += int64(size); c.heldBytes > maxHeldBytes {
+		return fmt.Errorf("one call can save and open %d MiB of artifacts", maxHeldBytes>>20)
+	}
+	return nil
+}
+
+func (c *caller) saveArtifact(ctx context.Context, request api.ServiceRequest) (string, error) {
+	if len(c.saved) == maxSaved {
+		return "", fmt.Errorf("one call can save %d artifacts", maxSaved)
+	}
+	data, err := c.bodies.Read(request.Handle, 0, 0)
+	if err == nil {
+		err = c.hold(len(data))
+	}
+	if err != nil {
+		return "", err
+	}
+	reference, err := c.d.Artifacts.Put(ctx, c.d.Owner, request.Key, request.ContentType, data)
+	if err == nil {
+		c.saved = append(c.saved, reference)
+	}
+	return reference, err
+}
+
+func (c *caller) openArtifact(ctx context.Context, reference string) (api.ServiceResponse, error) {
+	data, contentType, err := c.d.Artifacts.Get(ctx, c.d.Owner, reference)
+	if errors.Is(err, artifact.ErrNotFound) {
+		return api.ServiceResponse{}, c.noSuchArtifact(ctx, reference)
+	}
+	if err == nil {
+		err = c.hold(len(data))
+	}
+	if err != nil {
+		return api.ServiceResponse{}, err
+	}
+	return api.ServiceResponse{Handle: c.bodies.Hold(data), Size: len(data), ContentType: contentType}, nil
+}
+
+// noSuchArtifact names the newest artifacts, so that a model can correct a slip.
+func (c *caller) noSuchArtifact(ctx context.Context, reference string) error {
+	const shown = 5
+	stored, _ := c.d.Artifacts.List(ctx, c.d.Owner) // the hint is optional
+	var references []string
+	for _, info := range stored[max(0, len(stored)-shown):] {
+		references = append(references, info.Reference)
+	}
+	if len(references) == 0 {
+		return fmt.Errorf("this session has no artifact %.200q", reference)
+	}
+	return fmt.Errorf("this session has no artifact %.200q; its newest are: %s", reference, strings.Join(references, ", "))
+}
+
+func (c *caller) callModel(ctx context.Context, request api.ServiceRequest) (api.ServiceResponse, error) {
+	if c.d.Model == nil {
+		return api.ServiceResponse{}, errors.New("the agent runs without a model")
+	}
+	if c.modelCalls++; c.modelCalls > maxModelCalls {
+		return api.ServiceResponse{}, fmt.Errorf("one call can ask the model %d times", maxModelCalls)
+	}
+	messages, err := c.bodies.ResolveMessages(request.Messages, c.plugin.Entry.MaxOutput)
+	if err != nil {
+		return api.ServiceResponse{}, fmt.Errorf("the messages: %w", err)
+	}
+	defer sandbox.PauseDeadline(ctx)()
+	reply, err := c.d.Model.Stream(ctx, &model.Request{
+		System: request.Instruction, Messages: messages, MaxTokens: max(request.MaxTokens, 0), Conversation: c.Conversation(),
+	}, func(delta model.Delta) {
+		if delta.Kind == model.DeltaRetry {
+			c.d.Emit(api.Event{Type: api.ProgressEvent, Plugin: c.plugin.Name(), Text: delta.Text + "; trying again"})
+		}
+	})
+	if reply != nil {
+		c.Spend(reply.Usage)
+	}
+	if err != nil {
+		return api.ServiceResponse{}, err
+	}
+	return api.ServiceResponse{Text: history.Text(reply.Content), StopReason: reply.StopReason}, nil
+}
+
+// Spend counts tokens that the plugin has used towards the turn's.
+func (c *caller) Spend(usage api.Usage) {
+	c.d.mu.Lock()
+	defer c.d.mu.Unlock()
+	c.d.usage[c.plugin.Name()] = c.d.usage[c.plugin.Name()].Add(usage)
+}

@@ -1,0 +1,148 @@
+package plugin
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/agenthost/agenthost/host/internal/config"
+	"github.com/agenthost/agenthost/host/internal/sandbox"
+	"github.com/agenthost/agenthost/host/internal/schema"
+	"github.com/agenthost/agenthost/host/internal/source"
+	"github.com/agenthost/agenthost/internal/atomicfile"
+	"github.com/agenthost/agenthost/internal/jsonline"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+const (
+	// Raise this when a Description gains a field or is worked out differently.
+	descriptionFormat = 1
+	maxManifestBytes  = 1 << 20
+	describeTimeout   = 30 * time.Second
+)
+
+// Description is what a module says of itself under one config. A config that
+// it refuses is reported in Manifest.Error.
+type Description struct {
+	Kind     Kind         `json:"kind"`
+	Manifest api.Manifest `json:"manifest"`
+}
+
+// Describe asks a module what it offers, with no grants. The answer is cached,
+// so a plugin that a run does not call is never loaded.
+func (l *Loader) Describe(ctx context.Context, entry config.Plugin, module source.Module) (Description, error) {
+	key, err := json.Marshal([]any{descriptionFormat, module.Digest, entry.Config, entry.Tools})
+	if err != nil {
+		return Description{}, err
+	}
+	file := filepath.Join(l.CacheDir, "descriptions", fmt.Sprintf("%x.json", sha256.Sum256(key)))
+	var description Description
+	if cached, err := os.ReadFile(file); err == nil && json.Unmarshal(cached, &description) == nil && description.Kind != "" {
+		return description, nil
+	}
+
+	l.Progress("reading " + entry.Name)
+	if description, err = l.askModule(ctx, entry, module); err != nil || description.Manifest.Error != "" {
+		return description, err
+	}
+	if data, err := jsonline.Marshal(description); err == nil {
+		_ = atomicfile.Write(file, data) // without a cache, the next start asks again
+	}
+	return description, nil
+}
+
+func (l *Loader) askModule(ctx context.Context, entry config.Plugin, module source.Module) (Description, error) {
+	wasm, err := module.Read()
+	if err != nil {
+		return Description{}, err
+	}
+	module.Read = func() ([]byte, error) { return wasm, nil }
+	info, err := sandbox.Inspect(wasm)
+	if err != nil {
+		return Description{}, err
+	}
+	if !exports(info, api.DescribeExport) || !exports(info, api.CallExport) {
+		return Description{}, fmt.Errorf("the module does not export %s and %s", api.DescribeExport, api.CallExport)
+	}
+	manifest, err := l.describeNative(ctx, entry, module)
+	return Description{Kind: Native, Manifest: manifest}, err
+}
+
+func exports(info sandbox.Info, name string) bool {
+	return slices.ContainsFunc(info.Exports, func(e sandbox.Export) bool { return e.Name == name })
+}
+
+// callUngranted makes one call on a fresh instance that has the entry's limits
+// and none of its grants.
+func (l *Loader) callUngranted(ctx context.Context, entry config.Plugin, module source.Module, call sandbox.Call) ([]byte, error) {
+	loaded, err := l.Engine.LoadBriefly(ctx, sandbox.Source{Digest: module.Digest, Read: module.Read})
+	if err != nil {
+		return nil, err
+	}
+	defer loaded.Close()
+	// The entry's timeout is meant for machine code, and this may be interpreted.
+	policy := sandbox.Policy{Timeout: max(entry.Timeout, describeTimeout), Memory: entry.Memory, MaxOutput: maxManifestBytes}
+	pool := loaded.NewPool(policy, sandbox.PoolOptions{MaxInstances: 1, Fresh: true})
+	defer pool.Close()
+	return pool.Call(ctx, call)
+}
+
+func (l *Loader) describeNative(ctx context.Context, entry config.Plugin, module source.Module) (manifest api.Manifest, err error) {
+	if len(entry.Tools) > 0 {
+		return manifest, errors.New("the module describes its own tools, so remove [[plugin.tool]]")
+	}
+	input, err := jsonline.Marshal(api.DescribeInput{ABI: api.ABIVersion, Config: entry.Config})
+	if err != nil {
+		return manifest, err
+	}
+	output, err := l.callUngranted(ctx, entry, module, sandbox.Call{Export: api.DescribeExport, Input: input})
+	if err != nil {
+		return manifest, fmt.Errorf("describing itself: %w", err)
+	}
+	if err := json.Unmarshal(output, &manifest); err != nil {
+		return manifest, fmt.Errorf("its description is not a valid manifest: %w", err)
+	}
+	if err := checkManifest(manifest); err != nil {
+		return manifest, err
+	}
+	if manifest.ConfigSchema != nil {
+		configSchema, err := schema.Compile(manifest.ConfigSchema)
+		if err != nil {
+			return manifest, fmt.Errorf("its config_schema: %w", err)
+		}
+		// The schema's complaint is clearer than that of a guest's JSON decoder.
+		if err := configSchema.Validate(entry.Config); err != nil {
+			manifest.Error = err.Error()
+		}
+	}
+	return manifest, nil
+}
+
+func checkManifest(manifest api.Manifest) error {
+	switch {
+	case manifest.ABI < 1:
+		return fmt.Errorf(`its manifest has no "abi"; this agenthost speaks version %d`, api.ABIVersion)
+	case manifest.ABI > api.ABIVersion:
+		return fmt.Errorf("it speaks version %d of the plugin contract, and this agenthost only %d: upgrade agenthost", manifest.ABI, api.ABIVersion)
+	}
+	for _, s := range manifest.Hooks {
+		if !slices.Contains(api.Hooks(), s.Hook) {
+			return fmt.Errorf("it subscribes to %.40q, which is not one of the hooks %q", s.Hook, api.Hooks())
+		}
+		if s.Modify && s.Hook == api.StreamEvent {
+			return errors.New("stream_event can only be observed; after_model can change a reply")
+		}
+	}
+	for _, service := range manifest.Needs.Services {
+		if !slices.Contains(api.Services(), service) {
+			return fmt.Errorf("it needs %.40q, which is not one of the services %q", service, api.Services())
+		}
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package plugin
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/agenthost/agenthost/host/internal/config"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// folderToChoose stands in a suggested grant for the folder on the host.
+const folderToChoose = "./FOLDER"
+
+// Needs gives what a manifest asks for, in the form of grants.
+func Needs(manifest api.Manifest) config.Allow { return withNeeds(config.Allow{}, manifest) }
+
+// withNeeds returns the grants with the manifest's needs added.
+func withNeeds(allow config.Allow, manifest api.Manifest) config.Allow {
+	allow = withHooksAndServices(allow, manifest)
+	allow.Hosts = union(allow.Hosts, manifest.Needs.Hosts...)
+	allow.Env = union(allow.Env, manifest.Needs.Env...)
+	for _, path := range manifest.Needs.Write {
+		if allow.Write[path] == "" {
+			allow.Write = withFolder(allow.Write, path)
+		}
+	}
+	for _, path := range manifest.Needs.Read {
+		if allow.Read[path] == "" && allow.Write[path] == "" {
+			allow.Read = withFolder(allow.Read, path)
+		}
+	}
+	return allow
+}
+
+// withHooksAndServices is all that a builtin gets unasked.
+func withHooksAndServices(allow config.Allow, manifest api.Manifest) config.Allow {
+	for _, s := range manifest.Hooks {
+		if s.Modify {
+			allow.Modify = union(allow.Modify, string(s.Hook))
+		}
+	}
+	for _, s := range manifest.Hooks {
+		if !slices.Contains(allow.Modify, string(s.Hook)) {
+			allow.Observe = union(allow.Observe, string(s.Hook))
+		}
+	}
+	for _, service := range manifest.Needs.Services {
+		allow.Services = union(allow.Services, string(service))
+	}
+	return allow
+}
+
+func union(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(slices.Clip(list), item)
+		}
+	}
+	return list
+}
+
+func withFolder(folders map[string]string, guestPath string) map[string]string {
+	more := map[string]string{guestPath: folderToChoose}
+	maps.Copy(more, folders)
+	return more
+}
+
+func checkGrants(allow config.Allow, manifest api.Manifest) error {
+	if line := withNeeds(allow, manifest).Line(); line != allow.Line() {
+		return fmt.Errorf("it needs more than its entry grants; if you trust it with this, give the entry the line\n  %s", line)
+	}
+	return nil
+}
+
+// NotGranted is the error for a use of a service that the entry does not grant.
+func (p *Plugin) NotGranted(service api.Service) error {
+	allow := p.Entry.Allow
+	allow.Services = union(allow.Services, string(service))
+	return fmt.Errorf("it used the %s service, which its entry does not grant; this line would: %s", service, allow.Line())
+}

@@ -1,0 +1,90 @@
+package plugin
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/agenthost/agenthost/host/internal/config"
+	"github.com/agenthost/agenthost/host/internal/sandbox"
+	"github.com/agenthost/agenthost/host/internal/source"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+const idleInstanceLife = time.Minute
+
+// guest is a module with its entry's policy, loaded when it is first needed.
+type guest struct {
+	entry   config.Plugin
+	engine  *sandbox.Engine
+	policy  sandbox.Policy
+	options sandbox.PoolOptions
+
+	loading sync.Mutex
+	source  sandbox.Source
+	module  *sandbox.Module
+	pool    atomic.Pointer[sandbox.Pool]
+}
+
+func (l *Loader) newGuest(entry config.Plugin, module source.Module, policy sandbox.Policy) *guest {
+	return &guest{
+		entry: entry, engine: l.Engine, policy: policy,
+		options: sandbox.PoolOptions{MaxInstances: poolSize(entry), IdleTimeout: idleInstanceLife},
+		source:  sandbox.Source{Digest: module.Digest, Read: module.Read, OnCompile: func() { l.Progress("compiling " + entry.Name) }},
+	}
+}
+
+// poolSize leaves more room for a plugin whose calls wait than for one that
+// only computes.
+func poolSize(entry config.Plugin) int {
+	size := max(8, runtime.GOMAXPROCS(0))
+	if len(entry.Allow.Hosts) > 0 || slices.Contains(entry.Allow.Services, string(api.ModelService)) {
+		return 4 * size
+	}
+	return size
+}
+
+func (g *guest) Prepare(ctx context.Context) error {
+	g.loading.Lock()
+	defer g.loading.Unlock()
+	if g.module != nil {
+		return nil
+	}
+	module, err := g.engine.Load(ctx, g.source)
+	if err != nil {
+		return err
+	}
+	g.module, g.source = module, sandbox.Source{} // lets go of the module's bytes
+	g.pool.Store(module.NewPool(g.policy, g.options))
+	return nil
+}
+
+// call runs an export on an instance that the conversation may use.
+func (g *guest) call(ctx context.Context, caller Caller, call sandbox.Call) ([]byte, error) {
+	if err := g.Prepare(ctx); err != nil {
+		return nil, err
+	}
+	if !g.entry.Shared {
+		call.Owner = caller.Conversation()
+	}
+	call.Log = caller.Log
+	return g.pool.Load().Call(ctx, call)
+}
+
+func (g *guest) Release(conversation string) {
+	if pool := g.pool.Load(); pool != nil && !g.entry.Shared {
+		pool.Release(conversation)
+	}
+}
+
+func (g *guest) Close() {
+	g.loading.Lock()
+	defer g.loading.Unlock()
+	if g.module != nil {
+		g.pool.Load().Close()
+		g.module.Close()
+	}
+}

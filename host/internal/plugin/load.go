@@ -1,0 +1,159 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/agenthost/agenthost/host/internal/config"
+	"github.com/agenthost/agenthost/host/internal/sandbox"
+	"github.com/agenthost/agenthost/host/internal/source"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// Loader loads sets of plugins. Sets from one Loader share compiled modules.
+type Loader struct {
+	Engine *sandbox.Engine
+	source.Resolver
+}
+
+// Set is the plugins of one agent.toml, in the order listed. It never changes.
+type Set struct {
+	Plugins []*Plugin
+	Toolbox *Toolbox
+	// Paths are the files and folders that the modules came from.
+	Paths    []string
+	Warnings []string
+
+	subscribers map[api.Hook][]*Plugin
+}
+
+// Context is what a set is loaded beside.
+type Context struct {
+	// Previous, if set, passes on its tools' names, and the runners of the entries
+	// that have not changed.
+	Previous *Set
+	// Extra are further members, which are not modules.
+	Extra []*Plugin
+	// Guarded are the paths of the agents that this one calls or is called by.
+	Guarded Guarded
+}
+
+// Load describes and checks every entry; it leaves modules to be loaded when
+// they are first called.
+func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (*Set, error) {
+	modules := make([]source.Module, len(cfg.Plugins))
+	plugins := make([]*Plugin, len(cfg.Plugins))
+	err := eachEntry(cfg.Plugins, func(i int, entry config.Plugin) (err error) {
+		if modules[i], err = l.Resolve(ctx, entry.Source, entry.SHA256); err != nil {
+			return err
+		}
+		plugins[i], err = l.admit(ctx, entry, modules[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	set := &Set{Plugins: plugins}
+	for _, module := range modules {
+		set.Paths = append(set.Paths, module.Paths...)
+	}
+	guarded := around.Guarded.With(cfg)
+	guarded.Hidden = append(guarded.Hidden, l.CacheDir)
+	guarded.ReadOnly = append(guarded.ReadOnly, set.Paths...)
+	for i, p := range plugins {
+		policy := policyFor(p.Entry, cfg, guarded)
+		entry := p.Entry
+		entry.Where = ""
+		p.Runner = around.Previous.carryOver([]any{p.Digest, entry, policy}, func() Runner {
+			return &nativeRunner{l.newGuest(p.Entry, modules[i], policy)}
+		})
+	}
+	set.Plugins = append(set.Plugins, around.Extra...)
+	set.index(around.Previous)
+	return set, nil
+}
+
+// eachEntry works on all entries at once, and reports every failure in order.
+func eachEntry(entries []config.Plugin, work func(int, config.Plugin) error) error {
+	failures := make([]error, len(entries))
+	var group sync.WaitGroup
+	for i, entry := range entries {
+		group.Go(func() {
+			if err := work(i, entry); err != nil {
+				failures[i] = fmt.Errorf("%s: plugin %s: %w", entry.Where, entry.Name, err)
+			}
+		})
+	}
+	group.Wait()
+	return errors.Join(failures...)
+}
+
+// admit describes a module, and checks that its entry's config and grants suit it.
+func (l *Loader) admit(ctx context.Context, entry config.Plugin, module source.Module) (*Plugin, error) {
+	description, err := l.Describe(ctx, entry, module)
+	if err != nil {
+		return nil, err
+	}
+	if description.Manifest.Error != "" {
+		return nil, fmt.Errorf("config: %s", description.Manifest.Error)
+	}
+	if module.Builtin {
+		entry.Allow = withHooksAndServices(entry.Allow, description.Manifest)
+	}
+	p := &Plugin{Entry: entry, Kind: description.Kind, Digest: module.Digest, Manifest: description.Manifest}
+	return p, checkGrants(entry.Allow, p.Manifest)
+}
+
+func (s *Set) index(previous *Set) {
+	s.subscribers = map[api.Hook][]*Plugin{}
+	for _, p := range s.Plugins {
+		for _, subscription := range p.Manifest.Hooks {
+			if list := s.subscribers[subscription.Hook]; !slices.Contains(list, p) {
+				s.subscribers[subscription.Hook] = append(list, p)
+			}
+		}
+	}
+	var before *Toolbox
+	if previous != nil {
+		before = previous.Toolbox
+	}
+	var warnings []string
+	s.Toolbox, warnings = newToolbox(s.Plugins, before)
+	s.Warnings = append(s.Warnings, warnings...)
+}
+
+// Subscribers lists the plugins that want a hook, in order.
+func (s *Set) Subscribers(hook api.Hook) []*Plugin { return s.subscribers[hook] }
+
+// Prepare loads every module now, and so finds those that cannot run.
+func (s *Set) Prepare(ctx context.Context) error { return s.PrepareNew(ctx, &Set{}) }
+
+// PrepareNew is Prepare for the plugins that were not carried over from previous.
+func (s *Set) PrepareNew(ctx context.Context, previous *Set) error {
+	var fresh []*Plugin
+	var entries []config.Plugin
+	for _, p := range s.Plugins {
+		if !slices.ContainsFunc(previous.Plugins, func(old *Plugin) bool { return old.Runner == p.Runner }) {
+			fresh, entries = append(fresh, p), append(entries, p.Entry)
+		}
+	}
+	return eachEntry(entries, func(i int, _ config.Plugin) error { return fresh[i].Prepare(ctx) })
+}
+
+// Release drops what the plugins keep for a conversation that is over.
+func (s *Set) Release(conversation string) {
+	for _, p := range s.Plugins {
+		p.Release(conversation)
+	}
+}
+
+// Close frees the modules. No call may be running.
+func (s *Set) Close() {
+	for _, p := range s.Plugins {
+		p.Close()
+	}
+}

@@ -1,0 +1,117 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/agenthost/agenthost/host/internal/artifact"
+	"github.com/agenthost/agenthost/host/internal/config"
+	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/host/internal/stores"
+	"github.com/agenthost/agenthost/host/store"
+)
+
+// Sessions reads and removes stored sessions. It is safe for concurrent use.
+type Sessions struct {
+	manager   *session.Manager
+	artifacts *artifact.Store
+	agent     string
+	closers   []io.Closer
+}
+
+// SessionInfo describes a session.
+type SessionInfo = session.Info
+
+// Session is one agent's part of a session, or a page of it.
+type Session = session.Detail
+
+// Artifact describes a stored artifact.
+type Artifact struct {
+	Reference   string    `json:"reference"`
+	ContentType string    `json:"content_type"`
+	Size        int64     `json:"size"`
+	Created     time.Time `json:"created"`
+}
+
+// OpenSessions opens the stores of a config, and loads no plugin and no model.
+func OpenSessions(ctx context.Context, options Options) (*Sessions, error) {
+	options.NoModel = true
+	cfg, err := options.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	return openSessions(ctx, cfg, options)
+}
+
+func openSessions(ctx context.Context, cfg *config.Config, options Options) (*Sessions, error) {
+	s := &Sessions{agent: cfg.Agent.Name}
+	open := func(own store.Store, location string, space stores.Space) (store.Store, string, error) {
+		if own != nil {
+			return own, "", nil
+		}
+		opened, err := stores.Open(ctx, location, space, cfg.Getenv)
+		if err == nil {
+			s.closers = append(s.closers, opened)
+		}
+		return opened, location, err
+	}
+	sessions, _, sessionsErr := open(options.SessionStore, cfg.Storage.Sessions, stores.Sessions)
+	artifacts, location, artifactsErr := open(options.ArtifactStore, cfg.Storage.Artifacts, stores.Artifacts)
+	if err := errors.Join(sessionsErr, artifactsErr); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.manager, s.artifacts = session.NewManager(sessions), artifact.New(artifacts, location)
+	return s, nil
+}
+
+// List describes every session, the most recently updated first.
+func (s *Sessions) List(ctx context.Context) ([]SessionInfo, error) { return s.manager.List(ctx) }
+
+// Read returns an agent's messages, trimmed ones too, from position offset on:
+// at most limit, or all if that is 0. An empty agent means "default", or the
+// first if there is no such. It works while a turn runs.
+func (s *Sessions) Read(ctx context.Context, id, agent string, offset, limit int) (Session, error) {
+	detail, err := s.manager.Read(ctx, id, agent, offset, limit)
+	return detail, exported(err)
+}
+
+// Remove deletes a session and its artifacts. While a turn runs, it is ErrBusy.
+func (s *Sessions) Remove(ctx context.Context, id string) error {
+	if err := s.manager.Remove(ctx, id); err != nil {
+		return exported(err)
+	}
+	_, err := s.artifacts.DeleteOwner(ctx, artifact.Owner{Session: id})
+	return err
+}
+
+// Artifacts describes a session's artifacts, oldest first.
+func (s *Sessions) Artifacts(ctx context.Context, id string) ([]Artifact, error) {
+	if err := session.ValidateID("session", id); err != nil {
+		return nil, invalid(err)
+	}
+	stored, err := s.artifacts.List(ctx, artifact.Owner{Session: id})
+	artifacts := make([]Artifact, len(stored))
+	for i, info := range stored {
+		artifacts[i] = Artifact(info)
+	}
+	return artifacts, err
+}
+
+// ReadArtifact returns one of a session's artifacts.
+func (s *Sessions) ReadArtifact(ctx context.Context, id, reference string) (data []byte, contentType string, err error) {
+	if err := session.ValidateID("session", id); err != nil {
+		return nil, "", invalid(err)
+	}
+	data, contentType, err = s.artifacts.Get(ctx, artifact.Owner{Session: id}, reference)
+	return data, contentType, exported(err)
+}
+
+// Close closes the stores that OpenSessions opened.
+func (s *Sessions) Close() (err error) {
+	for _, closer := range s.closers {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}

@@ -1,0 +1,188 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agenthost/agenthost/host/internal/artifact"
+	"github.com/agenthost/agenthost/host/internal/dispatch"
+	"github.com/agenthost/agenthost/host/internal/loop"
+	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+const defaultWait = 2 * time.Minute
+
+// Turn is a prompt, and the conversation that it continues.
+type Turn struct {
+	Prompt string
+	// Attachments follow the prompt; see Attachment.
+	Attachments []pluginapi.Block
+	// SessionID names the stored conversation, which the first turn creates.
+	// Without one, only artifacts and user: and app: state are stored.
+	SessionID string
+	// UserID is by default the session's user, or "default".
+	UserID string
+	// State is applied before any plugin runs.
+	State []pluginapi.StateChange
+	// Schema, if set, is a JSON Schema that the answer must fit.
+	Schema json.RawMessage
+	// Wait is how long to wait for another turn of the session before ErrBusy:
+	// two minutes if it is zero, and not at all if it is negative.
+	Wait time.Duration
+
+	// OnEvent receives the turn's events, one at a time. The turn waits for it.
+	// It must not change what an event points to.
+	OnEvent func(pluginapi.Event)
+	// Ask puts a plugin's question to the user, and returns when ctx ends. If it
+	// is nil or fails, the question stays unanswered, and approval denies.
+	Ask func(ctx context.Context, plugin string, question pluginapi.Question) (string, error)
+}
+
+// Result is how a turn went. As JSON, it is what `agenthost run --json` prints.
+type Result struct {
+	// Text is the final reply.
+	Text       string               `json:"text"`
+	StopReason pluginapi.StopReason `json:"stop_reason"`
+	SessionID  string               `json:"session_id"`
+	// State is every stored key that the session sees.
+	State map[string]json.RawMessage `json:"state"`
+	// Usage is the sum of Cycles and PluginUsage.
+	Usage  pluginapi.Usage `json:"usage"`
+	Cycles []Cycle         `json:"cycles"`
+	// PluginUsage is what plugins and subagents spent on model calls of their own.
+	PluginUsage map[string]pluginapi.Usage `json:"plugin_usage,omitempty"`
+	// Output is the answer to a turn with a Schema.
+	Output json.RawMessage `json:"output,omitempty"`
+	// Error is the text of Run's error.
+	Error string `json:"error,omitempty"`
+}
+
+// Answered reports whether the turn ran to its end: it neither failed nor met a limit.
+func (r Result) Answered() bool {
+	return r.StopReason == pluginapi.StopEndTurn || r.StopReason == pluginapi.StopSequence
+}
+
+// Cycle is one model call, with the names of the tools that it asked for.
+type Cycle struct {
+	Usage pluginapi.Usage `json:"usage"`
+	Tools []string        `json:"tools"`
+}
+
+// Run runs a turn. One that meets a limit is no error: StopReason names the
+// limit. Beside an error, the result holds what was done and spent.
+func (a *Agent) Run(ctx context.Context, turn Turn) (Result, error) {
+	result := Result{SessionID: turn.SessionID, StopReason: pluginapi.StopError, State: map[string]json.RawMessage{}, Cycles: []Cycle{}}
+	err := a.run(ctx, turn, &result)
+	if err != nil {
+		result.Error = err.Error()
+		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+			result.StopReason = pluginapi.StopInterrupted
+		}
+	}
+	return result, err
+}
+
+func (a *Agent) run(ctx context.Context, turn Turn, result *Result) (err error) {
+	prompt := slices.Clone(turn.Attachments)
+	if strings.TrimSpace(turn.Prompt) != "" {
+		prompt = slices.Insert(prompt, 0, pluginapi.Text(turn.Prompt))
+	}
+	if len(prompt) == 0 {
+		return invalid(errors.New("the prompt is empty"))
+	}
+	if a.options.NoModel {
+		return invalid(errors.New("the agent was opened without a model"))
+	}
+	var format *loop.Format
+	if turn.Schema != nil {
+		if format, err = loop.NewFormat(turn.Schema); err != nil {
+			return invalid(fmt.Errorf("the schema: %w", err))
+		}
+	}
+
+	runID := rand.Text()
+	in, leave, err := a.enter(ctx, turn, runID)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if turn.SessionID == "" {
+		defer in.Plugins.Release(in.Conversation())
+	}
+	in.Prompt, in.State, in.Format = prompt, turn.State, format
+	outcome := loop.Run(withParent(ctx, in), in)
+
+	result.Text, result.Output, result.StopReason = outcome.Text, outcome.Output, outcome.StopReason
+	result.Usage, result.PluginUsage, result.State = outcome.Usage, outcome.PluginUsage, in.Session.State().Stored()
+	for _, cycle := range outcome.Cycles {
+		result.Cycles = append(result.Cycles, Cycle{Usage: cycle.Usage, Tools: append([]string{}, cycle.Tools...)})
+	}
+	return outcome.Err
+}
+
+// enter takes the current generation and the turn's session. The loop ends the
+// session, and leave gives up the rest.
+func (a *Agent) enter(ctx context.Context, turn Turn, runID string) (in loop.Input, leave func(), err error) {
+	// An idle agent takes up a change first, so that an edit shows in the very
+	// next turn. A busy one leaves that to the watcher, and keeps nobody waiting.
+	if a.running.Add(1) == 1 && !a.options.NoWatch {
+		a.reloadIfChanged(ctx)
+	}
+	g, err := a.acquire()
+	if err != nil {
+		a.running.Add(-1)
+		return in, nil, err
+	}
+	leave = func() {
+		a.release(g)
+		a.running.Add(-1)
+	}
+
+	in = loop.Input{Agent: g.config.Agent, Scene: dispatch.Scene{
+		Plugins: g.plugins, Artifacts: a.sessions.artifacts, Owner: artifact.Owner{Session: turn.SessionID},
+		Emit: oneAtATime(turn.OnEvent), Ask: turn.Ask, ContextTokens: unlimitedContext,
+	}}
+	if turn.SessionID == "" {
+		in.Owner.Run = runID
+	}
+	if g.model != nil {
+		in.Model, in.ContextTokens = g.model, g.model.ContextTokens()
+	}
+	notify := func(kind pluginapi.EventType, text string) { in.Emit(pluginapi.Event{Type: kind, Text: text}) }
+	in.Session, err = a.sessions.manager.Begin(ctx, session.Options{
+		ID: turn.SessionID, Agent: g.config.Agent.Name, App: g.config.Agent.App, User: turn.UserID,
+		InitialState: g.config.State, Wait: max(cmp.Or(turn.Wait, defaultWait), 0),
+		OnWait: func() { notify(pluginapi.ProgressEvent, "waiting for another turn of this session to end") },
+		Warn:   func(text string) { notify(pluginapi.WarningEvent, text) },
+		Adopt: func(reference string) {
+			if err := in.Artifacts.Adopt(ctx, in.Owner, reference); err != nil {
+				notify(pluginapi.WarningEvent, fmt.Sprintf("the artifact %s, which Strands stored, cannot be retrieved: %v", reference, err))
+			}
+		},
+	})
+	if err != nil {
+		leave()
+		return in, nil, exported(err)
+	}
+	return in, leave, nil
+}
+
+// SetState changes a session's state between turns, and returns all of it. Of
+// the turn, only SessionID, UserID, State, Wait and OnEvent count.
+func (a *Agent) SetState(ctx context.Context, turn Turn) (map[string]json.RawMessage, error) {
+	in, leave, err := a.enter(ctx, turn, "")
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	err = dispatch.New(in.Scene).ChangeState(ctx, loop.UserAuthor, turn.State)
+	return in.Session.State().Stored(), errors.Join(exported(err), in.Session.End(ctx, session.TurnRecord{}))
+}
