@@ -9,11 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/agenthost/agenthost/internal/checkout"
 )
 
 const startTimeout = 2 * time.Minute
@@ -22,8 +23,7 @@ const startTimeout = 2 * time.Minute
 // patterns match, then on PATH.
 func find(t testing.TB, name, program string, patterns ...string) string {
 	t.Helper()
-	_, source, _, _ := runtime.Caller(0)
-	tools := filepath.Join(filepath.Dir(source), "..", "..", ".tools", name, "bin")
+	tools := checkout.Path(".tools", name, "bin")
 	for _, pattern := range append([]string{tools}, patterns...) {
 		if found, _ := filepath.Glob(filepath.Join(pattern, program)); len(found) > 0 {
 			return found[len(found)-1]

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/gotooltest"
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/agenthost/agenthost/internal/agenttest"
+	"github.com/agenthost/agenthost/internal/checkout"
+	"github.com/agenthost/agenthost/internal/modeltest"
+)
+
+// TestScripts runs testdata/*.txtar against the real binary. $CHECKOUT is the
+// root of the source tree.
+func TestScripts(t *testing.T) {
+	binary := agenttest.Binary(t)
+	goFolders, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	params := testscript.Params{
+		Dir:  "testdata",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "model": startModel},
+		Setup: func(env *testscript.Env) error {
+			buildCache, moduleCache, _ := strings.Cut(strings.TrimSpace(string(goFolders)), "\n")
+			env.Setenv("GOCACHE", buildCache)
+			env.Setenv("GOMODCACHE", moduleCache)
+			env.Setenv("GOPROXY", "off")
+			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv("CHECKOUT", checkout.Path())
+			env.Setenv("AGENTHOST_CACHE_DIR", checkout.CacheDir())
+			env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+			return nil
+		},
+	}
+	if err := gotooltest.Setup(&params); err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, params)
+}
+
+// expectStatus is `status N PROGRAM ARGS…`: exec, for a program that must exit with N.
+func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
+	want, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	got := 0
+	err = ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		got, err = exit.ExitCode(), nil
+	}
+	ts.Check(err)
+	if got != want {
+		ts.Fatalf("exit status %d, want %d", got, want)
+	}
+}
+
+// startModel is `model PROTOCOL FILE`: it starts a strict loopback server that
+// gives the JSON list of modeltest.Reply in FILE, and points every provider at
+// it. Each request is saved as request-N.json.
+func startModel(ts *testscript.TestScript, _ bool, args []string) {
+	var replies []modeltest.Reply
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[1])), &replies))
+	next, dir := modeltest.Replies(replies...), ts.Getenv("WORK")
+	var server *modeltest.Server
+	server = modeltest.Start(modeltest.Config{Protocol: modeltest.Protocol(args[0]), Script: func(request *modeltest.Request) modeltest.Reply {
+		name := filepath.Join(dir, "request-"+strconv.Itoa(len(server.Requests()))+".json")
+		if err := os.WriteFile(name, request.Raw, 0o666); err != nil {
+			return modeltest.Reply{Fault: modeltest.Invalid, Message: err.Error()}
+		}
+		return next(request)
+	}})
+	ts.Defer(server.Close)
+	for _, pair := range server.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		ts.Setenv(name, value)
+	}
+	ts.Setenv("MODEL", args[0]+":"+server.Model())
+}
