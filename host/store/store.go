@@ -26,7 +26,8 @@ type Store interface {
 	Writer
 	// Get returns ErrNotFound for a missing key.
 	Get(ctx context.Context, key string) (Object, error)
-	// List returns one page of the keys under a prefix, in byte order.
+	// List returns one page of the keys under a prefix. The pages together
+	// name each key once, in any order, even if listed keys are being deleted.
 	List(ctx context.Context, query Query) (Page, error)
 	// Lock takes the named lock, or returns ErrLocked without waiting. The
 	// lock is held until Unlock, or until its holder dies.
@@ -68,7 +69,8 @@ type Query struct {
 	// Prefix is empty or ends with a slash.
 	Prefix string
 	// Shallow lists the prefix's direct children only. A child that has keys
-	// under it appears once, with a final slash.
+	// under it appears once, with a final slash. One whose keys were all deleted
+	// may linger.
 	Shallow bool
 	// Cursor is the Next of the page before.
 	Cursor string

@@ -37,6 +37,8 @@ func S3(t testing.TB) (url string, env map[string]string) {
 	ports := freePorts(t, 8)
 	for i, service := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, "-"+service+".port="+ports[2*i], "-"+service+".port.grpc="+ports[2*i+1])
+		// Beside each gRPC port it opens a socket, at a path that no flag sets.
+		t.Cleanup(func() { _ = os.Remove("/tmp/seaweedfs-" + service + "-grpc-" + ports[2*i+1] + ".sock") })
 	}
 	endpoint := "http://127.0.0.1:" + ports[0]
 	client := s3.New(s3.Options{

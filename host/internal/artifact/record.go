@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/agenthost/agenthost/host/internal/stores"
@@ -119,5 +120,6 @@ func (s *Store) namesUnder(ctx context.Context, prefix string) ([]string, error)
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return names, nil
 }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -116,6 +115,9 @@ func (s *Store) get(ctx context.Context, key string) ([]byte, *s3.GetObjectOutpu
 		return nil, nil, err
 	}
 	defer output.Body.Close()
+	if aws.ToString(output.ETag) == `""` { // how SeaweedFS answers for a folder
+		return nil, nil, store.ErrNotFound
+	}
 	data, err := io.ReadAll(output.Body)
 	return data, output, err
 }
@@ -212,7 +214,6 @@ func (s *Store) list(ctx context.Context, query store.Query) (store.Page, error)
 			page.Entries = append(page.Entries, store.Entry{Key: key})
 		}
 	}
-	slices.SortFunc(page.Entries, func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
 	if aws.ToBool(output.IsTruncated) {
 		page.Next = aws.ToString(output.NextContinuationToken)
 	}
