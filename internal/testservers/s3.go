@@ -46,7 +46,8 @@ func S3(t testing.TB) (url string, env map[string]string) {
 		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
 	})
 	server := exec.Command(weed, args...)
-	server.Env = []string{"HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true"}
+	// Making more than one volume at a time stalls writes for 15 seconds after the start.
+	server.Env = []string{"HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	serve(t, server, dir, syscall.SIGKILL, func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		defer cancel()

@@ -84,6 +84,13 @@ func testLostReply(t *testing.T, p place) {
 	overtake.Store(true)
 	wantText(t, Update(t.Context(), s, "count", increment), "may or may not")
 	wantValue(t, direct, "count", "4")
+
+	// Here the reply that is lost is a refusal, and the rival's write shows so.
+	stale := store.PutOptions{IfVersion: put(t, direct, "count", "old")}
+	must(t, errOf(direct.Put(t.Context(), "count", []byte("rival"), stale)))
+	lose.Store(true)
+	overtake.Store(false)
+	wantErr(t, errOf(s.Put(t.Context(), "count", []byte("ours"), stale)), store.ErrConflict)
 }
 
 func testIgnoredConditions(t *testing.T, p place) {

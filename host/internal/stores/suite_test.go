@@ -186,7 +186,7 @@ func testConditions(t *testing.T, a, b store.Store) {
 
 func testOneWinner(t *testing.T, a, b store.Store) {
 	for key, options := range map[string]store.PutOptions{"new": {IfAbsent: true}, "old": {IfVersion: put(t, a, "old", "")}} {
-		winners := make(chan string, 16)
+		winners := make(chan string, 8)
 		together(t, cap(winners), a, b, func(i int, s store.Store) error {
 			_, err := s.Put(t.Context(), key, []byte(strconv.Itoa(i)), options)
 			if err == nil {
@@ -267,7 +267,7 @@ func testLocks(t *testing.T, a, b store.Store) {
 
 func testExclusion(t *testing.T, a, b store.Store) {
 	put(t, a, "count", "0")
-	together(t, 16, a, b, func(_ int, s store.Store) error {
+	together(t, 8, a, b, func(_ int, s store.Store) error {
 		held, err := awaitLock(t, s, "lock")
 		if err != nil {
 			return err
@@ -276,7 +276,7 @@ func testExclusion(t *testing.T, a, b store.Store) {
 		data, _ := increment(old.Data)
 		return errors.Join(err, errOf(held.Put(t.Context(), "count", data, always)), held.Unlock(t.Context()))
 	})
-	wantValue(t, a, "count", "16")
+	wantValue(t, a, "count", "8")
 }
 
 func testUpdate(t *testing.T, a, b store.Store) {

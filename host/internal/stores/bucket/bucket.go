@@ -122,8 +122,12 @@ func (s *Store) get(ctx context.Context, key string) ([]byte, *s3.GetObjectOutpu
 	return data, output, err
 }
 
-// writeID is the metadata by which a retried write recognises its own first try.
-const writeID = "agenthost-write"
+// The metadata by which a retried write recognises its own first try, or that
+// of the rival that beat it.
+const (
+	writeID        = "agenthost-write"
+	writeCondition = "agenthost-condition"
+)
 
 var errUnknownOutcome = errors.New("a reply was lost and another writer came after, so the write may or may not have happened")
 
@@ -141,6 +145,10 @@ func (s *Store) put(ctx context.Context, key string, data []byte, options store.
 	if options.IfAbsent {
 		input.IfNoneMatch = aws.String("*")
 	}
+	condition := strings.Trim(options.IfVersion, `"`) + aws.ToString(input.IfNoneMatch)
+	if condition != "" {
+		input.Metadata[writeCondition] = condition
+	}
 	var retries doubtingRetryer
 	output, err := client.PutObject(ctx, input, func(o *s3.Options) { retries.Retryer, o.Retryer = o.Retryer, &retries })
 	switch {
@@ -154,10 +162,13 @@ func (s *Store) put(ctx context.Context, key string, data []byte, options store.
 	// The conflict may be with ourselves, and a caller who took it for a real
 	// one would apply its change twice.
 	head, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: input.Bucket, Key: input.Key})
-	if err != nil || head.Metadata[writeID] != id {
-		return "", errUnknownOutcome
+	switch {
+	case err == nil && head.Metadata[writeID] == id:
+		return aws.ToString(head.ETag), nil
+	case err == nil && head.Metadata[writeCondition] == condition: // only one write can meet it
+		return "", store.ErrConflict
 	}
-	return aws.ToString(head.ETag), nil
+	return "", errUnknownOutcome
 }
 
 // doubtingRetryer notes whether a failed attempt may have taken effect.
