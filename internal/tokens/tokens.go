@@ -14,7 +14,11 @@ const (
 	// Past that, bytes still count a little: an image is sent again with every
 	// request, and providers cap a request's size.
 	imageBytesPerToken = 750
-	perMessage         = 4
+	// A large PDF is mostly fonts and pictures. Counted as text, one of a
+	// megabyte would be cut as too large for a model that reads it easily.
+	pdfCeiling       = 10_000
+	pdfBytesPerToken = 32
+	perMessage       = 4
 )
 
 // Text counts four ASCII characters, or one other character, as a token.
@@ -32,13 +36,16 @@ func Text[T string | []byte](text T) int {
 
 // Block estimates one block with all that it contains.
 func Block(b pluginapi.Block) int {
-	return Text(b.Text) + Text([]byte(b.JSON)) + Text(b.Name) + Media(b.Type, len(b.Data)) + Blocks(b.Content)
+	return Text(b.Text) + Text([]byte(b.JSON)) + Text(b.Name) + Media(b, len(b.Data)) + Blocks(b.Content)
 }
 
-// Media estimates the binary data of a block by its size.
-func Media(kind pluginapi.BlockType, size int) int {
-	if kind == pluginapi.ImageBlock {
+// Media estimates size bytes as the data of a block of this type and format.
+func Media(b pluginapi.Block, size int) int {
+	switch {
+	case b.Type == pluginapi.ImageBlock:
 		return max(min(size/4, imageCeiling), size/imageBytesPerToken, 1)
+	case b.Format == "pdf":
+		return max(min((size+3)/4, pdfCeiling), size/pdfBytesPerToken)
 	}
 	return (size + 3) / 4
 }

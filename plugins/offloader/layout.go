@@ -11,12 +11,14 @@ const (
 	sampleBytes    = 256 << 10
 	maxTitleRows   = 20
 	maxHeaderBytes = 300
+	// Further down, a gap and a header more likely begin a second table.
+	maxWideTitleRows = 3
 )
 
 // findTable returns the table in text as a spreadsheet or a person saves one,
 // or nil if the text is something else.
 func findTable(text string) *table {
-	text = strings.TrimPrefix(text, "\uFEFF")
+	text = unwrap(text)
 	if start := newScanner(text); start.peek() == '{' || start.peek() == '[' && start.open(']') && strings.IndexByte(`{["`, start.peek()) >= 0 {
 		return nil // broken JSON, which has commas too
 	}
@@ -92,16 +94,27 @@ func tryLayout(text string, separator byte) (*table, int) {
 	if width < 2 || first < 0 || first > maxTitleRows || first == len(records)-1 {
 		return nil, 0
 	}
+	// A title as wide as the table gives itself away by the gap below it.
+	for i := first + 1; i+1 < len(records) && i <= first+maxWideTitleRows; i++ {
+		gap := strings.Trim(text[records[i-1].end:records[i].start], " \t\r\n,;") == "" && records[i-1].end < records[i].start
+		if gap && !slices.Equal(records[i].cells, records[first].cells) && records[i].end == records[i+1].start && headsNumbers(records[i].cells, records[i+1].cells, width) {
+			first = i
+			break
+		}
+	}
 	head, rows := records[first], records[first+1:]
 	_, regular := commonest(rows, func(cells []string) int { return len(cells) })
-	within := 0
+	within, complete := 0, 0
 	for _, r := range rows {
 		if len(r.cells) > 1 && extent(r.cells) <= extent(head.cells) {
 			within++
 		}
+		if len(r.cells) >= extent(head.cells) && !slices.Equal(r.cells, head.cells) {
+			complete++
+		}
 	}
 	// One row's grace, for a note under a short table.
-	if 2*regular < len(rows) || 10*(within+1) < 8*len(rows) || within == 0 {
+	if 2*regular < len(rows) || 10*(within+1) < 8*len(rows) || within == 0 || complete == 0 {
 		return nil, 0
 	}
 	t := &table{text: text, separator: separator, start: head.start, title: text[:head.start]}
@@ -116,13 +129,22 @@ func tryLayout(text string, separator byte) (*table, int) {
 	return t, score
 }
 
+// headsNumbers recognises a header beyond doubt: all names, over a row with a number.
+func headsNumbers(cells, below []string, width int) bool {
+	return filled(cells) >= width && isHeader(cells, below) && slices.ContainsFunc(below, isNumber)
+}
+
+func isNumber(cell string) bool {
+	return parseCell(cell, decimalPoint) != nil || parseCell(cell, decimalComma) != nil
+}
+
 // isHeader tells names from data and from prose.
 func isHeader(cells, below []string) bool {
 	for i, cell := range cells {
 		year, _ := strconv.Atoi(cell)
 		switch {
 		case cell == "", i > 0 && 1900 <= year && year <= 2100:
-		case len(cell) > maxHeaderBytes, parseCell(cell, decimalPoint) != nil, parseCell(cell, decimalComma) != nil:
+		case len(cell) > maxHeaderBytes, isNumber(cell):
 			return false
 		case i < len(below) && withoutDigits(cell) == withoutDigits(below[i]) && !slices.Equal(cells, below):
 			return false

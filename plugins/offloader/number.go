@@ -76,8 +76,12 @@ func parseCell(cell string, in notation) any {
 		}
 	}
 	sign := ""
-	if unsigned := strings.TrimLeft(cell, "-−"); len(unsigned) < len(cell) {
-		sign, cell = strings.ReplaceAll(cell[:len(cell)-len(unsigned)], "−", "-"), unsigned
+	// Accountants write -5 as (5) or 5-.
+	for _, marks := range [][2]string{{"-", ""}, {"−", ""}, {"(", ")"}, {"", "-"}} {
+		if strings.HasPrefix(cell, marks[0]) && strings.HasSuffix(cell, marks[1]) {
+			sign, cell = "-", cell[len(marks[0]):len(cell)-len(marks[1])]
+			break
+		}
 	}
 	whole, fraction, hasFraction := strings.Cut(cell, decimal)
 	if whole == "" && hasFraction {

@@ -164,14 +164,13 @@ func summarizeTable(text string) *summary {
 	}
 	row, first := &shape{}, ""
 	shapes := make([]shape, len(t.columns))
-	_, _ = t.each(func(cells []string) bool { // survey has found no error
+	_, _ = t.each(func(cells []string) { // survey has found no error
 		for i := range cells {
 			shapes[i].addScalar(t.value(cells, i))
 		}
 		if first == "" {
 			first = compact(t.row(cells))
 		}
-		return true
 	})
 	for i, c := range t.columns {
 		if c.name != "" {

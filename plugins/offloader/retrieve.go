@@ -117,7 +117,7 @@ func media(stored pluginapi.Artifact, p *page) (pluginapi.Block, error) {
 	} else if kind != "application" || !placeholder.Binary(stored.ContentType) {
 		return block, fmt.Errorf("this content is binary (%s), of a kind that a model cannot read", stored.ContentType)
 	}
-	cost := tokens.Media(block.Type, stored.Size)
+	cost := tokens.Media(block, stored.Size)
 	switch {
 	case cost <= max(p.cap, p.room):
 		return block, nil

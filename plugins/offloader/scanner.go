@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/agenthost/agenthost/plugins/internal/clip"
@@ -20,7 +21,19 @@ type scanner struct {
 	err   error // after the first error, the scanner is at the end
 }
 
-func newScanner(text string) *scanner { return &scanner{text: strings.TrimPrefix(text, "\uFEFF")} }
+func newScanner(text string) *scanner { return &scanner{text: unwrap(text)} }
+
+// unwrap removes a byte order mark, and the code fence that models put around data.
+func unwrap(text string) string {
+	text = strings.TrimPrefix(text, "\uFEFF")
+	if strings.HasPrefix(text, "```") {
+		inside, closed := strings.CutSuffix(strings.TrimSpace(text), "\n```")
+		if start := strings.IndexByte(inside, '\n'); closed && start >= 0 {
+			return inside[start:] // the newline keeps the numbers of the lines
+		}
+	}
+	return text
+}
 
 func (s *scanner) stop(err error) {
 	if s.err == nil {
@@ -157,6 +170,8 @@ func (s *scanner) scalar() any {
 	case "true", "false":
 		value = word == "true"
 	case "null", "NaN": // Python writes NaN for a missing number
+	case "Infinity", "-Infinity":
+		value, _ = strconv.ParseFloat(word, 64)
 	default:
 		if value = parseNumber(word); value == nil {
 			s.fail("expected a value")

@@ -23,57 +23,40 @@ type table struct {
 	notes   []string
 }
 
-type column struct {
-	name string
-	// numbers holds the notations in which every cell so far is a number. After
-	// survey it holds one, or none for a column of text.
-	numbers notation
-	// marked is a cell whose value depends on the notation.
-	marked            string
-	hasText, hasValue bool
-}
-
-// each visits the rows. It returns the lines among them that have no separator.
-func (t *table) each(visit func(cells []string) bool) (strays []string, err error) {
+// each visits the rows. It returns what it left out: the lines among them that
+// have no separator, and a closing row of totals.
+func (t *table) each(visit func(cells []string)) (leftOut []string, err error) {
 	r := csvReader{text: t.text, at: t.start, separator: t.separator}
 	for r.next() {
 		cells := r.cells[:extent(r.cells)]
 		switch {
 		case isSpacer(cells), slices.Equal(cells, t.header):
-		case len(r.cells) == 1:
-			strays = append(strays, cells[0])
-		case !visit(cells):
-			return strays, nil
+		case len(r.cells) == 1, isTotal(cells) && t.endsAt(r.at):
+			leftOut = append(leftOut, strings.Join(cells, string(t.separator)))
+		default:
+			visit(cells)
 		}
 	}
-	return strays, r.err
+	return leftOut, r.err
 }
 
-func isMissing(cell string) bool {
-	switch cell {
-	case "", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", `\N`:
-		return true
+func isTotal(cells []string) bool {
+	label := strings.TrimRight(cells[slices.IndexFunc(cells, func(cell string) bool { return cell != "" })], ":s")
+	if label == "" || isDigit(label[0]) || len(label) > len("grand total") {
+		return false
 	}
-	return false
+	return slices.ContainsFunc([]string{"total", "grand total", "sum", "summe", "gesamt", "totale", "合計", "合计", "итого"},
+		func(word string) bool { return len(word) == len(label) && strings.EqualFold(word, label) })
 }
 
-func (c *column) observe(cell string) {
-	c.hasText = c.hasText || cell != ""
-	if c.numbers == 0 || isMissing(cell) {
-		return
-	}
-	c.hasValue = true
-	if leadingDigits(cell) == len(cell) && (cell[0] != '0' || len(cell) == 1) {
-		return
-	}
-	for _, in := range []notation{decimalPoint, decimalComma} {
-		if c.numbers&in != 0 && parseCell(cell, in) == nil {
-			c.numbers &^= in
+// endsAt reports whether nothing but notes follows a position.
+func (t *table) endsAt(at int) bool {
+	for r := (csvReader{text: t.text, at: at, separator: t.separator}); r.next(); {
+		if filled(r.cells) > 1 {
+			return false
 		}
 	}
-	if c.marked == "" && strings.ContainsAny(cell, ".,") {
-		c.marked = cell
-	}
+	return true
 }
 
 // survey reads every row once, to name the columns and to find their types.
@@ -81,12 +64,12 @@ func (t *table) survey() error {
 	var last []string
 	widen := func(width int) {
 		for len(t.columns) < width {
-			t.columns = append(t.columns, column{numbers: eitherNotation})
+			t.columns = append(t.columns, column{})
 		}
 	}
 	widen(len(t.header))
 	long := 0
-	strays, err := t.each(func(cells []string) bool {
+	leftOut, err := t.each(func(cells []string) {
 		widen(len(cells))
 		for i, cell := range cells {
 			t.columns[i].observe(cell)
@@ -95,7 +78,6 @@ func (t *table) survey() error {
 			long++
 		}
 		t.rows, last = t.rows+1, append(last[:0], cells...)
-		return true
 	})
 	if err != nil {
 		return fmt.Errorf("this content is not valid CSV (%w); use pattern, line_range or offset", err)
@@ -103,23 +85,22 @@ func (t *table) survey() error {
 	if long > 0 {
 		t.notef("%s with more cells than the header, so values may be shifted.", clip.Count(long, "row"))
 	}
-	if len(strays) > 0 {
-		t.notef("Left out %s with no separator, such as %q.", clip.Count(len(strays), "line"), clip.Short(strays[0], 15))
+	if len(leftOut) > 0 {
+		t.notef("Left out %s of notes or totals, such as %q.", clip.Count(len(leftOut), "line"), clip.Short(leftOut[0], 25))
 	}
-	if label := slices.IndexFunc(last, func(cell string) bool { return cell != "" }); label >= 0 && (filled(last) == 1 && len(t.header) > 2 || isTotal(last[label])) {
-		t.notef("The last row (%q) may be a total or a note, not data; .[:-1] leaves it out.", clip.Short(last[label], 15))
+	if filled(last) == 1 && len(t.header) > 2 {
+		t.notef("The last row has only %q, and may be a note; .[:-1] leaves it out.", clip.Short(last[len(last)-1], 15))
 	}
 	t.nameColumns()
 	t.chooseNotation()
 	return nil
 }
 
-func isTotal(cell string) bool {
-	word := strings.TrimRight(strings.ToLower(cell), ":s")
-	return slices.Contains([]string{"total", "grand total", "sum", "summe", "gesamt", "totale", "合計", "合计", "итого"}, word)
-}
-
 func (t *table) notef(format string, args ...any) {
+	const most = 6 // the fields need room too
+	if len(t.notes) == most {
+		return
+	}
 	t.notes = append(t.notes, fmt.Sprintf(format, args...))
 }
 
@@ -143,38 +124,15 @@ func (t *table) nameColumns() {
 	}
 }
 
-// chooseNotation settles columns such as 1.234 by the other columns, or else by
-// the separator. Where neither tells, the column stays text: no silent guess.
-func (t *table) chooseNotation() {
-	var seen notation
-	for _, c := range t.columns {
-		if c.numbers != eitherNotation {
-			seen |= c.numbers
-		}
-	}
-	for i := range t.columns {
-		switch c := &t.columns[i]; {
-		case !c.hasValue:
-			c.numbers = 0
-		case c.numbers != eitherNotation:
-		case seen == decimalPoint, seen == decimalComma:
-			c.numbers = seen
-		case c.marked == "", t.separator == ',', t.separator != ';' && !strings.Contains(c.marked, ","):
-			c.numbers = decimalPoint
-		default:
-			c.numbers = 0
-			t.notef("Column %q is text: the mark in %q could be for decimals or for thousands.", c.name, c.marked)
-		}
-	}
-}
-
 // value is a row's cell in a column: a number, a string, or nil if it is empty.
 func (t *table) value(cells []string, i int) any {
 	switch {
 	case i >= len(cells) || cells[i] == "":
 		return nil
 	case t.columns[i].numbers != 0:
-		return parseCell(cells[i], t.columns[i].numbers)
+		if number := parseCell(cells[i], t.columns[i].numbers); number != nil || isMissing(cells[i]) {
+			return number
+		}
 	}
 	return cells[i]
 }
@@ -205,9 +163,6 @@ func (t *table) decode() (any, error) {
 		return nil, errTooManyValues
 	}
 	rows := make([]any, 0, t.rows)
-	_, err := t.each(func(cells []string) bool {
-		rows = append(rows, t.row(cells))
-		return true
-	})
+	_, err := t.each(func(cells []string) { rows = append(rows, t.row(cells)) })
 	return rows, err
 }

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/agenthost/agenthost/plugins/internal/clip"
+)
+
+// column finds out whether a table's column holds numbers.
+type column struct {
+	name    string
+	hasText bool
+	// numbers is the notation of a column of numbers, once the survey is over.
+	numbers notation
+
+	values int
+	// codes is set by a cell such as 007, which a number would not keep.
+	codes bool
+	// misfits holds the cells that are no numbers in each notation.
+	misfits [eitherNotation]misfits
+	// marked is a number whose value depends on the notation.
+	marked string
+}
+
+type misfits struct {
+	count int
+	first string
+}
+
+func isMissing(cell string) bool {
+	switch cell {
+	case "", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None", `\N`:
+		return true
+	}
+	return false
+}
+
+func (c *column) observe(cell string) {
+	c.hasText = c.hasText || cell != ""
+	if c.codes || isMissing(cell) {
+		return
+	}
+	c.values++
+	if leadingDigits(cell) == len(cell) {
+		c.codes = cell[0] == '0' && len(cell) > 1
+		return
+	}
+	word := cell[0]|0x20 >= 'a' && cell[0]|0x20 <= 'z'
+	for _, in := range []notation{decimalPoint, decimalComma} {
+		if m := &c.misfits[in]; word || parseCell(cell, in) == nil {
+			if m.count++; m.count == 1 {
+				m.first = cell
+			}
+		} else if c.marked == "" && strings.ContainsAny(cell, ".,") {
+			c.marked = cell
+		}
+	}
+}
+
+// fitting returns the notations that explain the column best, or none if it is
+// text. A few cells, such as #DIV/0!, may be no numbers.
+func (c *column) fitting() notation {
+	point, comma := c.misfits[decimalPoint].count, c.misfits[decimalComma].count
+	switch {
+	case c.codes || c.values == 0 || 5*min(point, comma) > c.values:
+		return 0
+	case point < comma:
+		return decimalPoint
+	case comma < point:
+		return decimalComma
+	}
+	return eitherNotation
+}
+
+// chooseNotation settles columns such as 1.234 by the other columns, or else by
+// the separator. Where neither tells, the column stays text: no silent guess.
+func (t *table) chooseNotation() {
+	var seen notation
+	for i := range t.columns {
+		c := &t.columns[i]
+		if c.numbers = c.fitting(); c.numbers != eitherNotation {
+			seen |= c.numbers
+		}
+	}
+	for i := range t.columns {
+		c := &t.columns[i]
+		switch {
+		case c.numbers != eitherNotation:
+		case seen == decimalPoint, seen == decimalComma:
+			c.numbers = seen
+		case c.marked == "", t.separator == ',', t.separator != ';' && !strings.Contains(c.marked, ","):
+			c.numbers = decimalPoint
+		default:
+			c.numbers = 0
+			t.notef("Column %q is text: the mark in %q could be for decimals or for thousands.", c.name, c.marked)
+		}
+		if m := c.misfits[c.numbers]; m.count > 0 {
+			t.notef("Column %q has %s of text among its numbers, such as %q.", c.name, clip.Count(m.count, "cell"), clip.Short(m.first, 10))
+		}
+	}
+}
