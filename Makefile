@@ -16,6 +16,11 @@ build: plugins
 plugins:
 	@go run ./host/internal/builtin/generate
 
+# One task without the offloader and with it. The model is scripted.
+.PHONY: demo
+demo: build
+	@go run ./examples/demo
+
 .PHONY: test
 test: plugins
 	go test $(TESTFLAGS) ./...
