@@ -8,6 +8,7 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/artifact"
 	"github.com/agenthost/agenthost/host/internal/config"
+	"github.com/agenthost/agenthost/host/internal/memory"
 	"github.com/agenthost/agenthost/host/internal/session"
 	"github.com/agenthost/agenthost/host/internal/stores"
 	"github.com/agenthost/agenthost/host/store"
@@ -17,6 +18,7 @@ import (
 type Sessions struct {
 	manager   *session.Manager
 	artifacts *artifact.Store
+	memory    *memory.Memory
 	agent     string
 	closers   []io.Closer
 }
@@ -63,6 +65,7 @@ func openSessions(ctx context.Context, cfg *config.Config, options Options) (*Se
 		return nil, errors.Join(err, s.Close())
 	}
 	s.manager, s.artifacts = session.NewManager(sessions), artifact.New(artifacts, location)
+	s.memory = memory.New(sessions, s.manager)
 	return s, nil
 }
 
@@ -79,11 +82,12 @@ func (s *Sessions) Read(ctx context.Context, id, agent string, offset, limit int
 
 // Remove deletes a session and its artifacts. While a turn runs, it is ErrBusy.
 func (s *Sessions) Remove(ctx context.Context, id string) error {
+	owner, _ := s.manager.Identify(ctx, id) // if unknown, the user's next search forgets it
 	if err := s.manager.Remove(ctx, id); err != nil {
 		return exported(err)
 	}
 	_, err := s.artifacts.DeleteOwner(ctx, artifact.Owner{Session: id})
-	return err
+	return errors.Join(err, s.memory.Forget(ctx, owner.User, id))
 }
 
 // Artifacts describes a session's artifacts, oldest first.

@@ -119,6 +119,9 @@ func (a *Agent) run(ctx context.Context, turn Turn, result *Result) (err error) 
 	}
 	in.Prompt, in.State, in.Format = prompt, turn.State, format
 	outcome := loop.Run(withParent(ctx, in), in)
+	if turn.SessionID != "" {
+		remember(ctx, in)
+	}
 
 	result.Text, result.Output, result.StopReason = outcome.Text, outcome.Output, outcome.StopReason
 	result.Usage, result.PluginUsage, result.State = outcome.Usage, outcome.PluginUsage, in.Session.State().Stored()
@@ -126,6 +129,14 @@ func (a *Agent) run(ctx context.Context, turn Turn, result *Result) (err error) 
 		result.Cycles = append(result.Cycles, Cycle{Usage: cycle.Usage, Tools: append([]string{}, cycle.Tools...)})
 	}
 	return outcome.Err
+}
+
+// remember tells memory that a session has had a turn. Without that, as after
+// Ctrl-C, a search finds the new messages by itself, though perhaps later.
+func remember(ctx context.Context, in loop.Input) {
+	if err := in.Memory.Touch(ctx, in.Session.User(), in.Owner.Session); err != nil && ctx.Err() == nil {
+		in.Emit(pluginapi.Event{Type: pluginapi.WarningEvent, Text: "the turn is stored, but memory may take a while to find it: " + err.Error()})
+	}
 }
 
 // enter takes the current generation and the turn's session. The loop ends the
@@ -148,7 +159,7 @@ func (a *Agent) enter(ctx context.Context, turn Turn, runID string) (in loop.Inp
 
 	in = loop.Input{Agent: g.config.Agent, Scene: dispatch.Scene{
 		Plugins: g.plugins, Artifacts: a.sessions.artifacts, Owner: artifact.Owner{Session: turn.SessionID},
-		Emit: oneAtATime(turn.OnEvent), Ask: turn.Ask, ContextTokens: unlimitedContext,
+		Memory: a.sessions.memory, Emit: oneAtATime(turn.OnEvent), Ask: turn.Ask, ContextTokens: unlimitedContext,
 	}}
 	if turn.SessionID == "" {
 		in.Owner.Run = runID

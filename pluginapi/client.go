@@ -83,6 +83,13 @@ func (c *Call) OpenArtifact(reference string) (Artifact, error) {
 	return Artifact{Handle: response.Handle, Size: response.Size, ContentType: response.ContentType}, err
 }
 
+// SearchMemory returns passages of this user's other sessions, the best first:
+// up to limit and at most 50, or 5 if limit is 0.
+func (c *Call) SearchMemory(query string, limit int) ([]Memory, error) {
+	response, _, err := c.service(ServiceRequest{Method: MemorySearch, Query: query, Length: limit}, nil)
+	return response.Memories, err
+}
+
 // CallModel asks the agent's model, without tools or hooks. The messages may
 // hold blocks by handle. MaxTokens 0 keeps the agent's limit.
 func (c *Call) CallModel(instruction string, messages []Message, maxTokens int) (string, StopReason, error) {

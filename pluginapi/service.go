@@ -15,6 +15,7 @@ const (
 	HistoryList   Method = "history.list"   // Offset, Length → Messages
 	ArtifactsPut  Method = "artifacts.put"  // Key, ContentType, Handle → Reference
 	ArtifactsOpen Method = "artifacts.open" // Reference → Handle, Size, ContentType
+	MemorySearch  Method = "memory.search"  // Query, Length → Memories
 	ModelCall     Method = "model.call"     // Instruction, Messages, MaxTokens → Text, StopReason
 )
 
@@ -33,6 +34,7 @@ type ServiceRequest struct {
 	Instruction string    `json:"instruction,omitempty"`
 	Messages    []Message `json:"messages,omitempty"`
 	MaxTokens   int       `json:"max_tokens,omitempty"`
+	Query       string    `json:"query,omitempty"`
 }
 
 // ServiceResponse is the host's answer to a ServiceRequest.
@@ -48,6 +50,16 @@ type ServiceResponse struct {
 	Messages    []Message       `json:"messages,omitempty"`
 	Text        string          `json:"text,omitempty"`
 	StopReason  StopReason      `json:"stop_reason,omitempty"`
+	Memories    []Memory        `json:"memories,omitempty"`
+}
+
+// Memory is a passage of a message in one of the user's other sessions.
+type Memory struct {
+	Session string `json:"session"`
+	Role    Role   `json:"role"`
+	Text    string `json:"text"`
+	// Time is in RFC 3339, or empty if the message has none.
+	Time string `json:"time,omitempty"`
 }
 
 // HTTPRequest is a request that the host makes for a plugin, to a host in its

@@ -28,6 +28,7 @@ type Harness struct {
 	State     map[string]any
 	History   []api.Message
 	Artifacts map[string]Artifact
+	Memory    func(query string) []api.Memory
 	Model     func(instruction string, messages []api.Message) (string, error)
 	HTTP      func(api.HTTPRequest) api.HTTPResponse
 	// Fail makes a method answer with an error.
@@ -186,6 +187,10 @@ func (h *callHost) serve(request api.ServiceRequest, body []byte) (response api.
 			return response, nil, fmt.Errorf("this session has no artifact %q", request.Reference)
 		}
 		response = api.ServiceResponse{Handle: h.bodies.Hold(artifact.Data), Size: len(artifact.Data), ContentType: artifact.ContentType}
+	case api.MemorySearch:
+		if h.Memory != nil {
+			response.Memories = contract.Slice(h.Memory(request.Query), 0, contract.MemoryLimit(request.Length))
+		}
 	case api.ModelCall:
 		response.StopReason = api.StopEndTurn
 		response.Text, err = h.callModel(request)

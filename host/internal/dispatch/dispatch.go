@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/agenthost/agenthost/host/internal/artifact"
+	"github.com/agenthost/agenthost/host/internal/memory"
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/host/internal/plugin"
 	"github.com/agenthost/agenthost/host/internal/session"
@@ -29,6 +30,7 @@ type Scene struct {
 	Session       *session.Session
 	Artifacts     *artifact.Store
 	Owner         artifact.Owner
+	Memory        *memory.Memory
 	Model         model.Model
 	ContextTokens int
 	// Emit is safe for concurrent use.

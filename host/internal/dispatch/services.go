@@ -9,6 +9,7 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/artifact"
 	"github.com/agenthost/agenthost/host/internal/history"
+	"github.com/agenthost/agenthost/host/internal/memory"
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/host/internal/plugin"
 	"github.com/agenthost/agenthost/host/internal/sandbox"
@@ -18,10 +19,11 @@ import (
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
-// Limits on one call. The model service pauses the deadline, so only a count
-// bounds it.
+// Limits on one call. The model and memory services pause the deadline, so only
+// a count bounds them.
 const (
 	maxModelCalls = 16
+	maxSearches   = 16
 	maxSaved      = 1000
 	maxHeldBytes  = 256 << 20
 )
@@ -32,9 +34,9 @@ type caller struct {
 	plugin *plugin.Plugin
 	bodies contract.Bodies
 
-	putBytes, heldBytes int64
-	modelCalls          int
-	saved               []string
+	putBytes, heldBytes  int64
+	modelCalls, searches int
+	saved                []string
 }
 
 func (c *caller) Conversation() string { return c.d.Conversation() }
@@ -90,6 +92,8 @@ func (c *caller) serve(ctx context.Context, request api.ServiceRequest, body []b
 		response.Reference, err = c.saveArtifact(ctx, request)
 	case api.ArtifactsOpen:
 		response, err = c.openArtifact(ctx, request.Reference)
+	case api.MemorySearch:
+		response.Memories, err = c.searchMemory(ctx, request)
 	case api.ModelCall:
 		response, err = c.callModel(ctx, request)
 	default:
@@ -164,6 +168,22 @@ func (c *caller) noSuchArtifact(ctx context.Context, reference string) error {
 		return fmt.Errorf("this session has no artifact %.200q", reference)
 	}
 	return fmt.Errorf("this session has no artifact %.200q; its newest are: %s", reference, strings.Join(references, ", "))
+}
+
+// searchMemory takes the user from the session: a plugin has no way to name one.
+func (c *caller) searchMemory(ctx context.Context, request api.ServiceRequest) ([]api.Memory, error) {
+	if c.searches++; c.searches > maxSearches {
+		return nil, fmt.Errorf("one call can search memory %d times", maxSearches)
+	}
+	c.d.mu.Lock()
+	app, user := c.d.Session.App(), c.d.Session.User()
+	c.d.mu.Unlock()
+	// A user's first search reads all of their sessions.
+	defer sandbox.PauseDeadline(ctx)()
+	return c.d.Memory.Search(ctx, memory.Query{
+		App: app, User: user, Session: c.d.Owner.Session, Text: request.Query, Limit: request.Length,
+		Warn: func(text string) { c.Log("warn", text) },
+	})
 }
 
 func (c *caller) callModel(ctx context.Context, request api.ServiceRequest) (api.ServiceResponse, error) {

@@ -48,6 +48,9 @@ type Session struct {
 // User returns whose session this is.
 func (s *Session) User() string { return s.head.User }
 
+// App returns the app that the session belongs to.
+func (s *Session) App() string { return s.head.App }
+
 // View returns the live messages. It is the same view for the whole turn, and
 // follows Append and Edit.
 func (s *Session) View() *history.View { return &s.view }

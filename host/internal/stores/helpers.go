@@ -5,6 +5,8 @@ import (
 	"errors"
 	"iter"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/agenthost/agenthost/host/store"
 )
 
@@ -45,4 +47,21 @@ func DeleteAll(ctx context.Context, s store.Store, w store.Writer, prefix string
 		}
 	}
 	return nil
+}
+
+// ReadEach reads for each item, several at a time, and keeps their order.
+func ReadEach[T, R any](ctx context.Context, items []T, read func(context.Context, T) (R, error)) ([]R, error) {
+	const parallelReads = 16
+	results := make([]R, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			if err = ctx.Err(); err == nil {
+				results[i], err = read(ctx, item)
+			}
+			return err
+		})
+	}
+	return results, group.Wait()
 }

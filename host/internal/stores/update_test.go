@@ -58,7 +58,7 @@ func TestUpdatesAtOnceShareOneWrite(t *testing.T) {
 			s.outcomes <- store.ErrConflict
 			s.outcomes <- store.ErrConflict
 			time.Sleep(time.Minute) // past the backoff
-			cancelLate() // too late to stop its write, or anybody else's
+			cancelLate()            // too late to stop its write, or anybody else's
 			s.outcomes <- outcome
 			group.Wait()
 			wantValue(t, s, "count", wantCount)
