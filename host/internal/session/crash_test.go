@@ -149,11 +149,11 @@ func TestAnInterruptedRemovalCanBeFinished(t *testing.T) {
 	for at := int64(2); ; at++ {
 		f := newFixture(t)
 		f.chat("a", "b")
-		if NewManager(&watched{Store: f.store, fails: func(n int64) bool { return n >= at }}).Remove(t.Context(), "s") != nil {
+		if NewManager(&watched{Store: f.store, fails: func(n int64) bool { return n >= at }}).Remove(t.Context(), "s", Removal{}) != nil {
 			if _, err := f.open(Options{ID: "s"}); !errors.Is(err, errRemoving) {
 				t.Fatalf("write %d: half a session opens with %v", at, err)
 			}
-			check(NewManager(f.store).Remove(t.Context(), "s"))
+			check(NewManager(f.store).Remove(t.Context(), "s", Removal{}))
 			f.expectFiles(map[string]string{})
 			continue
 		}

@@ -55,12 +55,29 @@ func TestListAndRemove(t *testing.T) {
 		got = append(got, fmt.Sprint(info.ID, " ", info.User, " ", info.Messages, " ", info.Title))
 	}
 	f.equal(strings.Join(got, "; "), "s2 ada 1 "+strings.Repeat("長", 79)+"…; s  2 old prompt")
-	check(m.Remove(t.Context(), "s"))
+	check(m.Remove(t.Context(), "s", Removal{}))
 	for _, id := range []string{"s", "notes"} {
-		if err := m.Remove(t.Context(), id); !errors.Is(err, ErrNotFound) {
+		if err := m.Remove(t.Context(), id, Removal{}); !errors.Is(err, ErrNotFound) {
 			t.Errorf("%s: got %v", id, err)
 		}
 	}
-	check(m.Remove(t.Context(), "s2"))
+	check(m.Remove(t.Context(), "s2", Removal{}))
 	f.expectFiles(others)
+}
+
+func TestARemovalCanBeCalledOff(t *testing.T) {
+	f := newFixture(t)
+	f.chat("a", "b")
+	listed := f.read(0, 0).Info.Updated
+	f.chat("c", "d")
+	before := f.files()
+	for want, removal := range map[error]Removal{
+		ErrBusy:     {IdleSince: listed},
+		errInjected: {First: func(Info, []string) error { return errInjected }},
+	} {
+		if err := NewManager(f.store).Remove(t.Context(), "s", removal); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+		f.expectFiles(before)
+	}
 }

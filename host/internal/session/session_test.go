@@ -161,7 +161,7 @@ func TestIDsStayInsideTheStore(t *testing.T) {
 	m := NewManager(folder.New(filepath.Join(outer, "store")))
 	for _, id := range []string{".", "..", " ", "../x", "a/../../../x", "/x", `..\x`, "a\x00", "a\n", "\xff", strings.Repeat("x", maxIDBytes+1)} {
 		_, readErr := m.Read(t.Context(), id, "", 0, 0)
-		errs := []error{readErr, m.Remove(t.Context(), id)}
+		errs := []error{readErr, m.Remove(t.Context(), id, Removal{})}
 		for _, options := range []Options{{ID: id}, {ID: "s", Agent: id}, {ID: "s", User: id}, {User: id}} {
 			_, err := m.Begin(t.Context(), options)
 			errs = append(errs, err)
@@ -196,7 +196,7 @@ func TestOneTurnAtATime(t *testing.T) {
 	var group sync.WaitGroup
 	for _, m := range []*Manager{same, NewManager(f.store)} {
 		_, err := m.Begin(t.Context(), Options{ID: "s", Wait: time.Millisecond})
-		if !errors.Is(err, ErrBusy) || !errors.Is(m.Remove(t.Context(), "s"), ErrBusy) {
+		if !errors.Is(err, ErrBusy) || !errors.Is(m.Remove(t.Context(), "s", Removal{}), ErrBusy) {
 			t.Fatalf("got %v", err)
 		}
 		ctx, cancel := context.WithCancel(t.Context())
