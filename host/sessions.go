@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,20 +22,6 @@ type Sessions struct {
 	memory    *memory.Memory
 	agent     string
 	closers   []io.Closer
-}
-
-// SessionInfo describes a session.
-type SessionInfo = session.Info
-
-// Session is one agent's part of a session, or a page of it.
-type Session = session.Detail
-
-// Artifact describes a stored artifact.
-type Artifact struct {
-	Reference   string    `json:"reference"`
-	ContentType string    `json:"content_type"`
-	Size        int64     `json:"size"`
-	Created     time.Time `json:"created"`
 }
 
 // OpenSessions opens the stores of a config, and loads no plugin and no model.
@@ -70,24 +57,45 @@ func openSessions(ctx context.Context, cfg *config.Config, options Options) (*Se
 }
 
 // List describes every session, the most recently updated first.
-func (s *Sessions) List(ctx context.Context) ([]SessionInfo, error) { return s.manager.List(ctx) }
-
-// Read returns an agent's messages, trimmed ones too, from position offset on:
-// at most limit, or all if that is 0. An empty agent means "default", or the
-// first if there is no such. It works while a turn runs.
-func (s *Sessions) Read(ctx context.Context, id, agent string, offset, limit int) (Session, error) {
-	detail, err := s.manager.Read(ctx, id, agent, offset, limit)
-	return detail, exported(err)
+func (s *Sessions) List(ctx context.Context) ([]SessionInfo, error) {
+	infos, err := s.manager.List(ctx)
+	return convert(infos, sessionInfoOf), err
 }
 
-// Remove deletes a session and its artifacts. While a turn runs, it is ErrBusy.
-func (s *Sessions) Remove(ctx context.Context, id string) error {
-	owner, _ := s.manager.Identify(ctx, id) // if unknown, the user's next search forgets it
-	if err := s.manager.Remove(ctx, id); err != nil {
-		return exported(err)
+// Read returns an agent's messages, trimmed ones too, from position offset on:
+// at most limit, or all if that is 0. An empty agent means the config's, or
+// another if the session has none of that name. It works while a turn runs.
+func (s *Sessions) Read(ctx context.Context, id, agent string, offset, limit int) (Session, error) {
+	if offset < 0 || limit < 0 {
+		return Session{}, invalid(errors.New("offset and limit cannot be negative"))
 	}
-	_, err := s.artifacts.DeleteOwner(ctx, artifact.Owner{Session: id})
-	return errors.Join(err, s.memory.Forget(ctx, owner.User, id))
+	detail, err := s.manager.Read(ctx, id, cmp.Or(agent, s.agent), offset, limit)
+	if agent == "" && errors.Is(err, ErrNotFound) {
+		detail, err = s.manager.Read(ctx, id, "", offset, limit)
+	}
+	if err != nil {
+		return Session{}, exported(err)
+	}
+	return sessionOf(detail), nil
+}
+
+// Remove deletes a session with its artifacts, and leaves user: and app: state.
+// While a turn runs, it is ErrBusy. After any other error it can be repeated.
+func (s *Sessions) Remove(ctx context.Context, id string) error {
+	return s.remove(ctx, id, time.Time{})
+}
+
+func (s *Sessions) remove(ctx context.Context, id string, idleSince time.Time) error {
+	owner := artifact.Owner{Session: id}
+	return exported(s.manager.Remove(ctx, id, session.Removal{IdleSince: idleSince, First: func(_ session.Info, offloaded []string) error {
+		for _, reference := range offloaded {
+			if err := s.artifacts.Adopt(ctx, owner, reference); err != nil && !errors.Is(err, artifact.ErrNotFound) {
+				return err
+			}
+		}
+		_, err := s.artifacts.DeleteOwner(ctx, owner)
+		return err
+	}}))
 }
 
 // Artifacts describes a session's artifacts, oldest first.
@@ -96,11 +104,7 @@ func (s *Sessions) Artifacts(ctx context.Context, id string) ([]Artifact, error)
 		return nil, invalid(err)
 	}
 	stored, err := s.artifacts.List(ctx, artifact.Owner{Session: id})
-	artifacts := make([]Artifact, len(stored))
-	for i, info := range stored {
-		artifacts[i] = Artifact(info)
-	}
-	return artifacts, err
+	return convert(stored, func(info artifact.Info) Artifact { return Artifact(info) }), err
 }
 
 // ReadArtifact returns one of a session's artifacts.

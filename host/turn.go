@@ -125,9 +125,7 @@ func (a *Agent) run(ctx context.Context, turn Turn, result *Result) (err error) 
 
 	result.Text, result.Output, result.StopReason = outcome.Text, outcome.Output, outcome.StopReason
 	result.Usage, result.PluginUsage, result.State = outcome.Usage, outcome.PluginUsage, in.Session.State().Stored()
-	for _, cycle := range outcome.Cycles {
-		result.Cycles = append(result.Cycles, Cycle{Usage: cycle.Usage, Tools: append([]string{}, cycle.Tools...)})
-	}
+	result.Cycles = convert(outcome.Cycles, cycleOf)
 	return outcome.Err
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,9 +75,6 @@ type Turn struct {
 func (m *Manager) Read(ctx context.Context, id, agent string, offset, limit int) (Detail, error) {
 	if err := cmp.Or(ValidateID("session", id), ValidateID("agent", cmp.Or(agent, defaultID))); err != nil {
 		return Detail{}, err
-	}
-	if offset < 0 || limit < 0 {
-		return Detail{}, errors.New("offset and limit cannot be negative")
 	}
 	detail, err := m.read(ctx, id, agent, offset, limit)
 	return detail, layout{id: id}.fail("read", err)
