@@ -86,16 +86,24 @@ func (s *Sessions) Remove(ctx context.Context, id string) error {
 }
 
 func (s *Sessions) remove(ctx context.Context, id string, idleSince time.Time) error {
+	owner, _ := s.manager.Identify(ctx, id) // if unknown, the user's next search forgets it
+	removal := session.Removal{IdleSince: idleSince, First: func(offloaded []string) error { return s.removeArtifacts(ctx, id, offloaded) }}
+	if err := s.manager.Remove(ctx, id, removal); err != nil {
+		return exported(err)
+	}
+	return s.memory.Forget(ctx, owner.User, id)
+}
+
+// removeArtifacts also takes those that Strands offloaded, and no turn has adopted.
+func (s *Sessions) removeArtifacts(ctx context.Context, id string, offloaded []string) error {
 	owner := artifact.Owner{Session: id}
-	return exported(s.manager.Remove(ctx, id, session.Removal{IdleSince: idleSince, First: func(_ session.Info, offloaded []string) error {
-		for _, reference := range offloaded {
-			if err := s.artifacts.Adopt(ctx, owner, reference); err != nil && !errors.Is(err, artifact.ErrNotFound) {
-				return err
-			}
+	for _, reference := range offloaded {
+		if err := s.artifacts.Adopt(ctx, owner, reference); err != nil && !errors.Is(err, artifact.ErrNotFound) {
+			return err
 		}
-		_, err := s.artifacts.DeleteOwner(ctx, owner)
-		return err
-	}}))
+	}
+	_, err := s.artifacts.DeleteOwner(ctx, owner)
+	return err
 }
 
 // Artifacts describes a session's artifacts, oldest first.

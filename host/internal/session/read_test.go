@@ -73,7 +73,7 @@ func TestARemovalCanBeCalledOff(t *testing.T) {
 	before := f.files()
 	for want, removal := range map[error]Removal{
 		ErrBusy:     {IdleSince: listed},
-		errInjected: {First: func(Info, []string) error { return errInjected }},
+		errInjected: {First: func([]string) error { return errInjected }},
 	} {
 		if err := NewManager(f.store).Remove(t.Context(), "s", removal); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)

@@ -20,7 +20,7 @@ type Removal struct {
 	// First deletes what belongs to the session elsewhere. offloaded are the
 	// artifacts that Strands stored from it. An error leaves the session, so
 	// that the removal can be repeated.
-	First func(info Info, offloaded []string) error
+	First func(offloaded []string) error
 }
 
 // Remove deletes a session with all its agents, and leaves shared state. It does
@@ -54,7 +54,7 @@ func (m *Manager) removeHeld(ctx context.Context, l layout, held *hold, removal 
 	if removal.First != nil {
 		offloaded, err := m.offloadedIn(ctx, snapshots)
 		if err == nil {
-			err = removal.First(info, offloaded)
+			err = removal.First(offloaded)
 		}
 		if err != nil {
 			return err
