@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"github.com/agenthost/agenthost/internal/termsafe"
 	"github.com/agenthost/agenthost/pluginapi"
 )
+
+var errNoOutput = errors.New("cannot write the answer")
 
 // display puts an agent's events where the flags say: handlers' output on
 // stdout, and all else on stderr.
@@ -64,7 +67,7 @@ func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn
 	}
 	switch {
 	case writeErr != nil:
-		return result, fmt.Errorf("cannot write the answer: %w", writeErr)
+		return result, fmt.Errorf("%w: %w", errNoOutput, writeErr)
 	case err == nil && !result.Answered():
 		return result, errReported // by a warning that names the limit
 	}
@@ -130,6 +133,16 @@ func (d *display) note(text string) {
 	d.eraseProgress()
 	d.endLine()
 	fmt.Fprintln(d.stderr, termsafe.Strip(text))
+}
+
+// report shows what the user asked for: on stdout, unless that carries JSON.
+func (d *display) report(text string) error {
+	if d.flags.json {
+		d.note(text)
+		return nil
+	}
+	_, err := fmt.Println(termsafe.Strip(text))
+	return err
 }
 
 // showProgress writes a line that whatever comes next erases.

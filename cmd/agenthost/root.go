@@ -33,6 +33,7 @@ func rootCommand() *cobra.Command {
 		[]string{"anthropic:", "bedrock:", "ollama:", "openai:", "script:"}, cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
 	root.AddCommand(
 		runCommand(flags),
+		chatCommand(flags),
 
 		initCommand(flags),
 

@@ -19,6 +19,8 @@ import (
 
 const maxInputBytes = 32 << 20
 
+var errInputTooLarge = fmt.Errorf("it is larger than %d MiB", maxInputBytes>>20)
+
 type runFlags struct {
 	turnFlags
 	attach []string
@@ -136,7 +138,7 @@ func readInputFile(name string) ([]byte, error) {
 func readInput(from io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(from, maxInputBytes+1))
 	if len(data) > maxInputBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxInputBytes>>20)
+		return nil, errInputTooLarge
 	}
 	return data, err
 }

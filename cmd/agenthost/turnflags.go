@@ -2,11 +2,13 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -31,15 +33,23 @@ func (f *turnFlags) register(command *cobra.Command) {
 func (f *turnFlags) turn() (host.Turn, error) {
 	turn := host.Turn{SessionID: f.session, UserID: f.user}
 	for _, setting := range f.state {
-		key, value, found := strings.Cut(setting, "=")
-		if !found || key == "" {
-			return turn, usagef("--state %s: write it as KEY=VALUE", setting)
+		change, err := parseStateSetting(setting)
+		if err != nil {
+			return turn, usagef("--state %w", err)
 		}
-		raw := json.RawMessage(value)
-		if !json.Valid(raw) {
-			raw, _ = json.Marshal(value) // a string always encodes
-		}
-		turn.State = append(turn.State, pluginapi.StateChange{Op: pluginapi.OpSet, Key: key, Value: raw})
+		turn.State = append(turn.State, change)
 	}
 	return turn, nil
+}
+
+func parseStateSetting(setting string) (pluginapi.StateChange, error) {
+	key, value, found := strings.Cut(setting, "=")
+	if !found || key == "" {
+		return pluginapi.StateChange{}, fmt.Errorf("%s: write it as KEY=VALUE", setting)
+	}
+	raw := json.RawMessage(value)
+	if !json.Valid(raw) {
+		raw, _ = jsonline.Marshal(value) // a string always encodes
+	}
+	return pluginapi.StateChange{Op: pluginapi.OpSet, Key: key, Value: raw}, nil
 }
