@@ -15,6 +15,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/sandbox"
 	"github.com/agenthost/agenthost/host/internal/session"
 	"github.com/agenthost/agenthost/host/internal/source"
+	"github.com/agenthost/agenthost/host/internal/state"
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -178,7 +179,9 @@ func invalid(err error) error { return marked{err, ErrInvalid} }
 // exported makes an inner package's error answer to the exported ones.
 func exported(err error) error {
 	switch {
-	case errors.Is(err, session.ErrInvalidID):
+	case errors.Is(err, state.ErrConflict):
+		return marked{err, store.ErrConflict}
+	case errors.Is(err, session.ErrInvalidID), errors.Is(err, state.ErrInvalid):
 		return invalid(err)
 	case errors.Is(err, store.ErrNotFound):
 		return marked{err, ErrNotFound}

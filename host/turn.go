@@ -15,6 +15,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/dispatch"
 	"github.com/agenthost/agenthost/host/internal/loop"
 	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/host/internal/trace"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -30,13 +31,17 @@ type Turn struct {
 	SessionID string
 	// UserID is by default the session's user, or "default".
 	UserID string
-	// State is applied before any plugin runs.
+	// State is applied before any plugin runs. A compare-and-set that fails is
+	// store.ErrConflict.
 	State []pluginapi.StateChange
 	// Schema, if set, is a JSON Schema that the answer must fit.
 	Schema json.RawMessage
 	// Wait is how long to wait for another turn of the session before ErrBusy:
 	// two minutes if it is zero, and not at all if it is negative.
 	Wait time.Duration
+	// KeepTrace stores with the session what each request held and each plugin
+	// decided; see Sessions.Trace.
+	KeepTrace bool
 
 	// OnEvent receives the turn's events, one at a time. The turn waits for it.
 	// It must not change what an event points to.
@@ -118,6 +123,13 @@ func (a *Agent) run(ctx context.Context, turn Turn, result *Result) (err error) 
 		defer in.Plugins.Release(in.Conversation())
 	}
 	in.Prompt, in.State, in.Format = prompt, turn.State, format
+	if turn.KeepTrace {
+		recorder, emit := &trace.Recorder{}, in.Emit
+		in.Trace, in.Emit = recorder, func(event pluginapi.Event) {
+			recorder.Record(event)
+			emit(event)
+		}
+	}
 	outcome := loop.Run(withParent(ctx, in), in)
 	if turn.SessionID != "" {
 		remember(ctx, in)
@@ -126,6 +138,9 @@ func (a *Agent) run(ctx context.Context, turn Turn, result *Result) (err error) 
 	result.Text, result.Output, result.StopReason = outcome.Text, outcome.Output, outcome.StopReason
 	result.Usage, result.PluginUsage, result.State = outcome.Usage, outcome.PluginUsage, in.Session.State().Stored()
 	result.Cycles = convert(outcome.Cycles, cycleOf)
+	if errors.As(outcome.Err, new(loop.StateError)) {
+		return exported(outcome.Err)
+	}
 	return outcome.Err
 }
 

@@ -29,7 +29,7 @@ const (
 const (
 	MessageEvent EventType = "message" // Message, as added to the log
 	// RequestEvent holds the instruction in Text, and the view of history that
-	// goes to the model in Messages.
+	// goes to the model in Messages. A turn that keeps a trace also sets Request.
 	RequestEvent  EventType = "request"
 	StateEvent    EventType = "state"    // Key, Value (absent if deleted), and the author in Plugin
 	EditEvent     EventType = "edit"     // Plugin, Edits
@@ -59,7 +59,19 @@ type Event struct {
 	Decision Decision        `json:"decision,omitempty"`
 	Message  *Message        `json:"message,omitempty"`
 	Messages []Message       `json:"messages,omitempty"`
+	Request  *RequestOutline `json:"request,omitempty"`
 	Edits    []Edit          `json:"edits,omitempty"`
 	Key      string          `json:"key,omitempty"`
 	Value    json.RawMessage `json:"value,omitempty"`
+}
+
+// RequestOutline says what a model request held, without repeating the log.
+type RequestOutline struct {
+	// IDs are those of its messages, in order, as runs of [first, last].
+	IDs [][2]int `json:"ids"`
+	// Edited holds the messages that differ from the log, or are not in it. Their
+	// blocks have Size in the place of Data.
+	Edited []Message `json:"edited,omitempty"`
+	// Tools is nil if they are those of the turn's request before.
+	Tools []ToolSpec `json:"tools,omitzero"`
 }

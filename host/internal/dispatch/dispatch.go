@@ -59,6 +59,7 @@ type Dispatcher struct {
 	// mu guards what running tools reach: the session and all below.
 	mu          sync.Mutex
 	toolbox     *plugin.Toolbox
+	outlined    *plugin.Toolbox // the one that the last Outline saw
 	request     request
 	turnPrivate map[string]map[string]json.RawMessage
 	usage       map[string]api.Usage

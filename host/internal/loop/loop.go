@@ -14,6 +14,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/history"
 	"github.com/agenthost/agenthost/host/internal/plugin"
 	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/host/internal/trace"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -25,6 +26,8 @@ type Input struct {
 	State  []api.StateChange
 	// Format is nil unless the answer must fit a schema.
 	Format *Format
+	// Trace is nil unless the turn's trace is to be stored. Emit feeds it.
+	Trace *trace.Recorder
 }
 
 type turn struct {
@@ -96,7 +99,7 @@ func (t *turn) converse(ctx context.Context) error {
 // begin puts the prompt into the log. A plugin may answer it in the model's place.
 func (t *turn) begin(ctx context.Context) (answered bool, err error) {
 	if err := t.hooks.ChangeState(ctx, UserAuthor, t.State); err != nil {
-		return false, err
+		return false, StateError{err}
 	}
 	call := api.Call{Hook: api.BeforeInvocation, Message: &api.Message{Role: api.User, Content: t.Prompt}}
 	verdict, err := t.hooks.Fire(ctx, &call)

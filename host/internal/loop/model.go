@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/dispatch"
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/host/internal/state"
 	"github.com/agenthost/agenthost/host/internal/template"
 	"github.com/agenthost/agenthost/internal/textfile"
 	api "github.com/agenthost/agenthost/pluginapi"
@@ -147,7 +149,11 @@ func (t *turn) doesNotFit(refusal error, why string) error {
 func (t *turn) call(ctx context.Context) (*model.Response, error) {
 	request := t.hooks.Request()
 	request.OnRepair = t.warnOnce
-	t.Emit(api.Event{Type: api.RequestEvent, Cycle: len(t.Cycles), Text: request.System, Messages: request.Messages, Tokens: t.hooks.Summary().Tokens})
+	event := api.Event{Type: api.RequestEvent, Cycle: len(t.Cycles), Text: request.System, Messages: request.Messages, Tokens: t.hooks.Summary().Tokens}
+	if t.Trace != nil {
+		event.Request = t.hooks.Outline()
+	}
+	t.Emit(event)
 	started := time.Now()
 	reply, err := t.Model.Stream(ctx, request, func(delta model.Delta) { t.streamDelta(ctx, delta) })
 	if reply == nil {
@@ -169,10 +175,31 @@ func (t *turn) warnOnce(note string) {
 	}
 }
 
-func (t *turn) instruction(ctx context.Context) (text string, err error) {
+func (t *turn) instruction(ctx context.Context) (string, error) {
+	current, temporary := t.Session.State(), false
+	text, err := t.render(ctx, func(key string) (json.RawMessage, bool) {
+		temporary = temporary || state.IsTemporary(key)
+		return current.Get(key)
+	})
+	if err != nil || !temporary || t.Trace == nil {
+		return text, err
+	}
+	// A trace is stored, and temp: state never is.
+	storable, err := t.render(ctx, func(key string) (json.RawMessage, bool) {
+		value, found := current.Get(key)
+		if found && state.IsTemporary(key) {
+			value, _ = json.Marshal("{" + key + "}") // a string always encodes
+		}
+		return value, found
+	})
+	t.Trace.Conceal(text, storable)
+	return text, err
+}
+
+func (t *turn) render(ctx context.Context, lookup func(key string) (json.RawMessage, bool)) (text string, err error) {
 	text = t.Agent.Instruction
 	if t.Agent.Templating {
-		text, err = template.Render(text, t.Session.State().Get, func(name string) (string, bool, error) {
+		text, err = template.Render(text, lookup, func(name string) (string, bool, error) {
 			data, _, err := t.Artifacts.Named(ctx, t.Owner, name)
 			if errors.Is(err, artifact.ErrNotFound) {
 				return "", false, nil

@@ -45,6 +45,11 @@ type limit struct {
 
 func (l *limit) Error() string { return l.advice }
 
+// StateError is why the input's own state changes were not made.
+type StateError struct{ error }
+
+func (e StateError) Unwrap() error { return e.error }
+
 type cancellation struct{ error }
 
 func cancelled(verdict dispatch.Verdict) error {
@@ -165,6 +170,9 @@ func (t *turn) end() Outcome {
 		return api.Event{Type: api.TurnEndEvent, StopReason: t.StopReason, Usage: t.Usage, Text: t.errorText()}
 	}
 	t.hooks.Observe(t.closing, ending())
+	if t.Trace != nil {
+		t.Session.SaveTrace(t.closing, t.Trace.Events())
+	}
 	if err := t.Session.End(t.closing, session.TurnRecord{StopReason: t.StopReason, Error: t.errorText(), Cycles: t.Cycles}); err != nil {
 		if t.Err != nil {
 			err = errors.Join(t.Err, err)

@@ -110,3 +110,17 @@ func (m *Manager) lock(ctx context.Context, id string, wait time.Duration, onWai
 		return nil, err
 	}
 }
+
+// Busy reports whether a turn holds a session, by holding it for a moment.
+func (m *Manager) Busy(ctx context.Context, id string) (bool, error) {
+	if err := ValidateID("session", id); err != nil {
+		return false, err
+	}
+	held, err := m.lock(ctx, id, 0, nil)
+	if errors.Is(err, ErrBusy) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	return false, held.release(ctx)
+}

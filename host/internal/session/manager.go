@@ -28,3 +28,6 @@ type Manager struct {
 
 // NewManager returns a manager for the sessions and shared state in a store.
 func NewManager(s store.Store) *Manager { return &Manager{store: s} }
+
+// Store returns the store that holds the sessions.
+func (m *Manager) Store() store.Store { return m.store }

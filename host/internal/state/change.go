@@ -26,6 +26,13 @@ const (
 // The shared scopes have been read again, so a rerun sees fresh values.
 var ErrConflict = errors.New("the key no longer holds the expected value")
 
+// ErrInvalid marks the error of a change that is at fault itself.
+var ErrInvalid = errors.New("invalid state change")
+
+type invalid struct{ error }
+
+func (i invalid) Unwrap() []error { return []error{i.error, ErrInvalid} }
+
 // Change is a write that took effect.
 type Change struct {
 	Key string `json:"key"`
@@ -86,14 +93,14 @@ func (b *batch) evaluate(s scope, current values) (values, error) {
 			err = fmt.Errorf("the value has %d bytes, and the limit is %d; keep large data in an artifact", len(value), maxValueBytes)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("state key %q: %w", c.Key, err)
+			return nil, invalid{fmt.Errorf("state key %q: %w", c.Key, err)}
 		}
 		put(next, c.Key, value)
 		b.outcomes[i].Value = value
 	}
 	// A scope that another program overfilled can still shrink.
 	if total := size(next); total > maxScopeBytes && total > size(current) {
-		return nil, fmt.Errorf("%s state would have %d bytes, and the limit is %d; delete keys, or keep large data in an artifact", s, total, maxScopeBytes)
+		return nil, invalid{fmt.Errorf("%s state would have %d bytes, and the limit is %d; delete keys, or keep large data in an artifact", s, total, maxScopeBytes)}
 	}
 	return next, nil
 }

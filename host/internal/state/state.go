@@ -96,7 +96,7 @@ func (s *State) Apply(ctx context.Context, author string, changes []pluginapi.St
 	for _, change := range changes {
 		change, err := normalize(change)
 		if err != nil {
-			return nil, err
+			return nil, invalid{err}
 		}
 		b.changes = append(b.changes, change)
 		b.outcomes = append(b.outcomes, Change{Key: change.Key, Author: author})

@@ -1,0 +1,41 @@
+package dispatch
+
+import (
+	"slices"
+
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// Outline describes the request by what it shares with the log.
+func (d *Dispatcher) Outline() *api.RequestOutline {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	outline := &api.RequestOutline{IDs: [][2]int{}}
+	for _, m := range d.view().Messages() {
+		if n := len(outline.IDs); n > 0 && m.ID > 0 && outline.IDs[n-1][1] == m.ID-1 {
+			outline.IDs[n-1][1] = m.ID
+		} else {
+			outline.IDs = append(outline.IDs, [2]int{m.ID, m.ID})
+		}
+		replaces := func(edit api.Edit) bool { return edit.Op == api.EditReplace && edit.ID == m.ID }
+		if m.ID < 0 || d.Session.Edited(m.ID) || slices.ContainsFunc(d.request.draft.changes, replaces) {
+			m.Content = withoutData(m.Content)
+			outline.Edited = append(outline.Edited, m)
+		}
+	}
+	if d.outlined != d.toolbox {
+		d.outlined, outline.Tools = d.toolbox, []api.ToolSpec{}
+		for _, tool := range d.toolbox.ForModel {
+			outline.Tools = append(outline.Tools, api.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
+		}
+	}
+	return outline
+}
+
+func withoutData(blocks []api.Block) []api.Block {
+	blocks = slices.Clone(blocks)
+	for i, b := range blocks {
+		blocks[i].Size, blocks[i].Data, blocks[i].Origin, blocks[i].Content = len(b.Data), nil, nil, withoutData(b.Content)
+	}
+	return blocks
+}

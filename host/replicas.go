@@ -1,0 +1,17 @@
+package host
+
+import (
+	"context"
+
+	"github.com/agenthost/agenthost/host/store"
+)
+
+// Busy reports whether a turn of the session is running, in any process.
+func (s *Sessions) Busy(ctx context.Context, id string) (bool, error) {
+	busy, err := s.manager.Busy(ctx, id)
+	return busy, exported(err)
+}
+
+// Store returns the store that holds the sessions, for processes that share it
+// to talk through. Keys that start with "x-" are left to such programs.
+func (s *Sessions) Store() store.Store { return s.manager.Store() }
