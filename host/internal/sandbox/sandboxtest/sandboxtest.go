@@ -6,7 +6,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
@@ -39,6 +41,16 @@ func Build(t testing.TB, dir string) []byte {
 		t.Fatal(err)
 	}
 	return wasm
+}
+
+// Dependency returns a path inside a Go module that this one requires.
+func Dependency(t testing.TB, module, path string) string {
+	t.Helper()
+	dir, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		t.Fatalf("finding %s: %v", module, err)
+	}
+	return filepath.Join(strings.TrimSpace(string(dir)), path)
 }
 
 // Digest returns the name under which a module is loaded.
