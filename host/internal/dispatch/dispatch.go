@@ -54,7 +54,8 @@ type Dispatcher struct {
 	asking sync.Mutex
 	// muted holds the stream observers that failed: they would fail, and be
 	// reported, again for every few characters.
-	muted map[*plugin.Plugin]bool
+	muted   map[*plugin.Plugin]bool
+	lastRun map[*plugin.Plugin]*ToolRun
 
 	// mu guards what running tools reach: the session and all below.
 	mu          sync.Mutex
@@ -71,6 +72,7 @@ func New(scene Scene) *Dispatcher {
 	d := &Dispatcher{
 		Scene:       scene,
 		muted:       map[*plugin.Plugin]bool{},
+		lastRun:     map[*plugin.Plugin]*ToolRun{},
 		turnPrivate: map[string]map[string]json.RawMessage{},
 		usage:       map[string]api.Usage{},
 		strippers:   map[string]termsafe.Stripper{},

@@ -72,9 +72,17 @@ func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.T
 	call := api.Call{Hook: api.RunTool, Tool: &use}
 	d.measure(&call)
 	run := &ToolRun{d: d, done: make(chan struct{})}
+	// Calls that share an instance's memory keep their order.
+	before := d.lastRun[tool.Plugin]
+	if tool.Plugin.KeepsState() {
+		d.lastRun[tool.Plugin] = run
+	}
 	go func() {
 		defer onDone()
 		defer close(run.done)
+		if before != nil {
+			<-before.done
+		}
 		run.invocation = d.invoke(ctx, tool.Plugin, call, true)
 	}()
 	return run

@@ -22,7 +22,7 @@ import (
 
 const (
 	// Raise this when a Description gains a field or is worked out differently.
-	descriptionFormat = 1
+	descriptionFormat = 2
 	maxManifestBytes  = 1 << 20
 	describeTimeout   = 30 * time.Second
 )
@@ -32,6 +32,15 @@ const (
 type Description struct {
 	Kind     Kind         `json:"kind"`
 	Manifest api.Manifest `json:"manifest"`
+	// MayUse names the keys of allow that a foreign module has the imports for.
+	// It is a hint: such a module declares no needs.
+	MayUse []string `json:"may_use,omitempty"`
+	// Exports are the functions of a plain Extism plugin that a tool can call.
+	Exports []string `json:"exports,omitempty"`
+	// Starts says that the module can run as a command.
+	Starts bool `json:"starts,omitempty"`
+	// ChangesTools says that a hyper-mcp plugin or servlet can change its list.
+	ChangesTools bool `json:"changes_tools,omitempty"`
 }
 
 // Describe asks a module what it offers, with no grants. The answer is cached,
@@ -67,36 +76,54 @@ func (l *Loader) askModule(ctx context.Context, entry config.Plugin, module sour
 	if err != nil {
 		return Description{}, err
 	}
-	if !exports(info, api.DescribeExport) || !exports(info, api.CallExport) {
-		return Description{}, fmt.Errorf("the module does not export %s and %s", api.DescribeExport, api.CallExport)
+	d := Description{Starts: slices.Contains(info.EntryPoints, sandbox.StartExport)}
+	if d.Kind, err = kindOf(info); err != nil {
+		return Description{}, err
 	}
-	manifest, err := l.describeNative(ctx, entry, module)
-	return Description{Kind: Native, Manifest: manifest}, err
-}
-
-func exports(info sandbox.Info, name string) bool {
-	return slices.ContainsFunc(info.Exports, func(e sandbox.Export) bool { return e.Name == name })
+	if len(entry.Tools) > 0 && !d.Kind.NeedsTools() {
+		return Description{}, errors.New("the module describes its own tools, so remove [[plugin.tool]]")
+	}
+	switch d.Kind {
+	case Native:
+		d.Manifest, err = l.describeNative(ctx, entry, module)
+		return d, err
+	case HyperMCP, Servlet:
+		d.ChangesTools = info.Imports(sandbox.UserModule, toolsChangedImport)
+		host := &servletHost{policy: &sandbox.Policy{Config: extismConfig(entry)}}
+		d.Manifest.Tools, err = dialectOf(d.Kind).listTools(func(call sandbox.Call) ([]byte, error) {
+			call.Host = host.serve
+			return l.callUngranted(ctx, entry, module, call)
+		})
+	case Extism:
+		d.Exports = callable(info)
+		fallthrough
+	case Command:
+		d.Manifest.Tools, err = d.plainTools(entry)
+	}
+	d.MayUse = mayUse(info)
+	return d, err
 }
 
 // callUngranted makes one call on a fresh instance that has the entry's limits
 // and none of its grants.
 func (l *Loader) callUngranted(ctx context.Context, entry config.Plugin, module source.Module, call sandbox.Call) ([]byte, error) {
-	loaded, err := l.Engine.LoadBriefly(ctx, sandbox.Source{Digest: module.Digest, Read: module.Read})
+	load := l.Engine.Load
+	if module.Builtin {
+		load = l.Engine.LoadBriefly
+	}
+	loaded, err := load(ctx, l.sandboxSource(entry, module))
 	if err != nil {
 		return nil, err
 	}
 	defer loaded.Close()
 	// The entry's timeout is meant for machine code, and this may be interpreted.
-	policy := sandbox.Policy{Timeout: max(entry.Timeout, describeTimeout), Memory: entry.Memory, MaxOutput: maxManifestBytes}
+	policy := sandbox.Policy{Timeout: max(entry.Timeout, describeTimeout), Memory: entry.Memory, MaxOutput: maxManifestBytes, Config: extismConfig(entry)}
 	pool := loaded.NewPool(policy, sandbox.PoolOptions{MaxInstances: 1, Fresh: true})
 	defer pool.Close()
 	return pool.Call(ctx, call)
 }
 
 func (l *Loader) describeNative(ctx context.Context, entry config.Plugin, module source.Module) (manifest api.Manifest, err error) {
-	if len(entry.Tools) > 0 {
-		return manifest, errors.New("the module describes its own tools, so remove [[plugin.tool]]")
-	}
 	input, err := jsonline.Marshal(api.DescribeInput{ABI: api.ABIVersion, Config: entry.Config})
 	if err != nil {
 		return manifest, err

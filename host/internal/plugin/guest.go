@@ -2,6 +2,8 @@ package plugin
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -10,11 +12,17 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/config"
 	"github.com/agenthost/agenthost/host/internal/sandbox"
+	"github.com/agenthost/agenthost/host/internal/sandbox/egress"
 	"github.com/agenthost/agenthost/host/internal/source"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
-const idleInstanceLife = time.Minute
+const (
+	idleInstanceLife = time.Minute
+	// For a foreign plugin, losing an instance may mean losing a session's state.
+	keptInstanceLife = 12 * time.Hour
+	maxKeptInstances = 64
+)
 
 // guest is a module with its entry's policy, loaded when it is first needed.
 type guest struct {
@@ -29,12 +37,25 @@ type guest struct {
 	pool    atomic.Pointer[sandbox.Pool]
 }
 
-func (l *Loader) newGuest(entry config.Plugin, module source.Module, policy sandbox.Policy) *guest {
-	return &guest{
-		entry: entry, engine: l.Engine, policy: policy,
+func (l *Loader) newRunner(entry config.Plugin, module source.Module, description Description, policy sandbox.Policy) Runner {
+	g := &guest{
+		entry: entry, engine: l.Engine, policy: policy, source: l.sandboxSource(entry, module),
 		options: sandbox.PoolOptions{MaxInstances: poolSize(entry), IdleTimeout: idleInstanceLife},
-		source:  sandbox.Source{Digest: module.Digest, Read: module.Read, OnCompile: func() { l.Progress("compiling " + entry.Name) }},
 	}
+	if description.Kind.keepsState() {
+		g.options = sandbox.PoolOptions{MaxInstances: maxKeptInstances, IdleTimeout: keptInstanceLife, Sticky: true}
+	}
+	switch description.Kind {
+	case Native:
+		return &nativeRunner{g}
+	case HyperMCP, Servlet:
+		return &servletRunner{g, dialectOf(description.Kind), description.ChangesTools}
+	}
+	return &plainRunner{g, description}
+}
+
+func (l *Loader) sandboxSource(entry config.Plugin, module source.Module) sandbox.Source {
+	return sandbox.Source{Digest: module.Digest, Read: module.Read, OnCompile: func() { l.Progress("compiling " + entry.Name) }}
 }
 
 // poolSize leaves more room for a plugin whose calls wait than for one that
@@ -71,7 +92,22 @@ func (g *guest) call(ctx context.Context, caller Caller, call sandbox.Call) ([]b
 		call.Owner = caller.Conversation()
 	}
 	call.Log = caller.Log
-	return g.pool.Load().Call(ctx, call)
+	output, err := g.pool.Load().Call(ctx, call)
+	return output, g.explain(err, caller)
+}
+
+// explain adds to a denied request the line that would grant it. The user is
+// told too, as a tool's error goes only to the model.
+func (g *guest) explain(err error, caller Caller) error {
+	denial, ok := errors.AsType[*egress.DeniedError](err)
+	if !ok || denial.Host == "" {
+		return err
+	}
+	allow := g.entry.Allow
+	allow.Hosts = union(allow.Hosts, denial.Host)
+	err = fmt.Errorf("%w; this line would grant it: %s", err, allow.Line())
+	caller.Log("warn", err.Error())
+	return err
 }
 
 func (g *guest) Release(conversation string) {

@@ -46,11 +46,15 @@ type Context struct {
 func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (*Set, error) {
 	modules := make([]source.Module, len(cfg.Plugins))
 	plugins := make([]*Plugin, len(cfg.Plugins))
+	descriptions := make([]Description, len(cfg.Plugins))
 	err := eachEntry(cfg.Plugins, func(i int, entry config.Plugin) (err error) {
 		if modules[i], err = l.Resolve(ctx, entry.Source, entry.SHA256); err != nil {
 			return err
 		}
-		plugins[i], err = l.admit(ctx, entry, modules[i])
+		if descriptions[i], err = l.Describe(ctx, entry, modules[i]); err != nil {
+			return err
+		}
+		plugins[i], err = admit(entry, modules[i], descriptions[i])
 		return err
 	})
 	if err != nil {
@@ -69,7 +73,7 @@ func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (
 		entry := p.Entry
 		entry.Where = ""
 		p.Runner = around.Previous.carryOver([]any{p.Digest, entry, policy}, func() Runner {
-			return &nativeRunner{l.newGuest(p.Entry, modules[i], policy)}
+			return l.newRunner(p.Entry, modules[i], descriptions[i], policy)
 		})
 	}
 	set.Plugins = append(set.Plugins, around.Extra...)
@@ -92,11 +96,10 @@ func eachEntry(entries []config.Plugin, work func(int, config.Plugin) error) err
 	return errors.Join(failures...)
 }
 
-// admit describes a module, and checks that its entry's config and grants suit it.
-func (l *Loader) admit(ctx context.Context, entry config.Plugin, module source.Module) (*Plugin, error) {
-	description, err := l.Describe(ctx, entry, module)
-	if err != nil {
-		return nil, err
+// admit checks that an entry's config, tools and grants suit its module.
+func admit(entry config.Plugin, module source.Module, description Description) (*Plugin, error) {
+	if description.Kind.NeedsTools() && len(entry.Tools) == 0 {
+		return nil, description.missingTools()
 	}
 	if description.Manifest.Error != "" {
 		return nil, fmt.Errorf("config: %s", description.Manifest.Error)

@@ -10,12 +10,6 @@ import (
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
-// Kind is how an entry is spoken to.
-type Kind string
-
-// Native is a module that implements the agenthost contract.
-const Native Kind = "agenthost"
-
 // Plugin is one loaded entry. Whatever its kind, the rest of the host sees a
 // manifest, and a runner that answers calls.
 type Plugin struct {
@@ -29,6 +23,9 @@ type Plugin struct {
 
 // Name is the entry's name.
 func (p *Plugin) Name() string { return p.Entry.Name }
+
+// KeepsState reports whether a conversation's calls all go to one instance.
+func (p *Plugin) KeepsState() bool { return p.Kind.keepsState() }
 
 // Granted reports whether the plugin may use a service.
 func (p *Plugin) Granted(service api.Service) bool {

@@ -35,7 +35,7 @@ func (g Guarded) With(cfg *config.Config) Guarded {
 func policyFor(entry config.Plugin, cfg *config.Config, guarded Guarded) sandbox.Policy {
 	policy := sandbox.Policy{
 		Timeout: entry.Timeout, Memory: entry.Memory, MaxOutput: entry.MaxOutput,
-		Hosts: entry.Allow.Hosts, Env: map[string]string{},
+		Hosts: entry.Allow.Hosts, Env: map[string]string{}, Config: extismConfig(entry),
 	}
 	for guestPath, folder := range entry.Allow.Read {
 		policy.Mounts = append(policy.Mounts, sandbox.Mount{Guest: guestPath, Host: folder})

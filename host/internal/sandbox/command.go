@@ -5,8 +5,6 @@ import (
 	"context"
 
 	"github.com/tetratelabs/wazero"
-
-	"github.com/agenthost/agenthost/host/internal/sandbox/egress"
 )
 
 // Command is one run of a WASI program.
@@ -23,27 +21,22 @@ type CommandResult struct {
 
 // RunCommand runs a program on an instance of its own. An exit status is a
 // result; a trap or a limit is an error.
-func (m *Module) RunCommand(ctx context.Context, policy Policy, command Command) (CommandResult, error) {
-	policy = policy.withDefaults()
-	client, err := egress.NewClient(policy.Hosts, policy.Secrets)
+func (p *Pool) RunCommand(ctx context.Context, command Command) (CommandResult, error) {
+	in, err := p.acquire(ctx, "", true)
 	if err != nil {
 		return CommandResult{}, err
 	}
-	defer client.Close()
-	defer m.engine.hold(m.key).Close()
-
-	in := &instance{program: m.program, policy: &policy, client: client}
-	defer in.close()
+	defer p.putBack(in)
 	var stdout []byte
 	in.configure = func(config wazero.ModuleConfig) wazero.ModuleConfig {
 		return config.WithArgs(command.Args...).WithStdin(bytes.NewReader(command.Stdin)).WithStdout(writerFunc(func(data []byte) {
-			if int64(len(stdout)+len(data)) > policy.MaxOutput {
-				in.current.fail(tooLargeError("its output", policy.MaxOutput))
+			if int64(len(stdout)+len(data)) > p.policy.MaxOutput {
+				in.current.fail(tooLargeError("its output", p.policy.MaxOutput))
 			}
 			stdout = append(stdout, data...)
 		}))
 	}
-	r, err := in.execute(ctx, Call{Export: startExport})
+	r, err := in.execute(ctx, Call{Export: StartExport})
 	if err != nil {
 		return CommandResult{}, err
 	}

@@ -43,11 +43,11 @@ func newServer(t *testing.T) *server {
 func TestOnlyGrantedHostsAreReached(t *testing.T) {
 	granted, other := newServer(t), newServer(t)
 	otherPort := other.URL[strings.LastIndex(other.URL, ":"):]
-	line := fmt.Sprintf("allow = { hosts = [%q] }", other.URL)
+	denial := other.URL + " denied: the host is not granted"
 	for name, c := range map[string]struct{ host, url, text string }{
-		"another port":       {granted.URL, other.URL, line},
-		"another scheme":     {"https://127.0.0.1" + otherPort, other.URL, line},
-		"a redirect":         {granted.URL, granted.URL + "/go?to=" + other.URL, line},
+		"another port":       {granted.URL, other.URL, denial},
+		"another scheme":     {"https://127.0.0.1" + otherPort, other.URL, denial},
+		"a redirect":         {granted.URL, granted.URL + "/go?to=" + other.URL, denial},
 		"a wildcard":         {"http://*" + otherPort, other.URL, "a wildcard never reaches"},
 		"a wildcard by name": {"http://*" + otherPort, "http://localhost" + otherPort, "a wildcard never reaches"},
 		"not HTTP":           {granted.URL, "file:///notes.txt", "must start with http"},
@@ -58,7 +58,7 @@ func TestOnlyGrantedHostsAreReached(t *testing.T) {
 		})
 	}
 	_, err := do(t, guestPool(t, Policy{}), "get "+other.URL)
-	if wantError(t, err, Denied, line); other.requests.Load() > 0 {
+	if wantError(t, err, Denied, denial); other.requests.Load() > 0 {
 		t.Error("the other server was reached")
 	}
 	wantOutput(t, guestPool(t, Policy{Hosts: []string{granted.URL, other.URL}}), "get "+granted.URL+"/go?to="+other.URL, "hello")

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"slices"
+
 	"github.com/tetratelabs/wazero/api"
 
 	"github.com/agenthost/agenthost/host/internal/sandbox/rewrite"
@@ -11,37 +13,33 @@ var ErrComponent = rewrite.ErrComponent
 
 // Info is a module's interface.
 type Info struct {
-	Imports   []Import
-	Exports   []Export // functions only
-	MinMemory int64    // bytes
+	// EntryPoints are the exports that have a type which a Call can run.
+	EntryPoints []string
+	imports     []rewrite.Import
 }
 
-// Import is something that a module imports.
-type Import struct{ Module, Name string }
-
-// Export is an exported function.
-type Export struct {
-	Name string
-	// EntryPoint is whether it has a type that a Call can run.
-	EntryPoint bool
+// Imports reports whether the module imports name from module; with an empty
+// name, whether it imports anything from there.
+func (i Info) Imports(module, name string) bool {
+	return slices.ContainsFunc(i.imports, func(imp rewrite.Import) bool {
+		return imp.Module == module && (name == "" || imp.Name == name)
+	})
 }
 
-// Inspect reads a module's interface, without compiling or running it.
+// Inspect reads a module's interface, without compiling or running it. It
+// refuses one that imports what the sandbox does not have.
 func Inspect(wasm []byte) (Info, error) {
 	module, err := rewrite.Parse(wasm)
 	if err != nil {
 		return Info{}, err
 	}
-	info := Info{MinMemory: module.MinMemory}
-	for _, imp := range module.Imports {
-		info.Imports = append(info.Imports, Import{imp.Module, imp.Name})
-	}
+	info := Info{imports: module.Imports}
 	for _, export := range module.Exports {
-		if export.Signature != nil {
-			info.Exports = append(info.Exports, Export{export.Name, isEntryPoint(export.Signature)})
+		if isEntryPoint(export.Signature) {
+			info.EntryPoints = append(info.EntryPoints, export.Name)
 		}
 	}
-	return info, nil
+	return info, checkImports(module.Imports)
 }
 
 func isEntryPoint(s *rewrite.Signature) bool {

@@ -13,7 +13,8 @@ import (
 	"github.com/agenthost/agenthost/host/internal/sandbox/mount"
 )
 
-const startExport = "_start"
+// StartExport is a program's main function. It runs once on an instance.
+const StartExport = "_start"
 
 // instance is one guest, started by its first call. It runs one call at a time.
 type instance struct {
@@ -164,7 +165,7 @@ func (r *run) reply() ([]byte, error) {
 	case err != nil:
 	case len(r.errorText) > 0:
 		err = errorf(Reported, "%s", clip(string(r.errorText[:min(len(r.errorText), maxErrorText+1)]), maxErrorText))
-	case r.exited && (r.status != 0 || !r.replied && r.call.Export != startExport):
+	case r.exited && (r.status != 0 || !r.replied && r.call.Export != StartExport):
 		err = crashError(fmt.Sprintf("exit status %d, and no reply", r.status), r.stderr())
 	case r.status != 0:
 		err = errorf(Reported, "it failed with status %d, and no message", r.status)

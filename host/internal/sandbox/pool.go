@@ -61,10 +61,7 @@ func (m *Module) NewPool(policy Policy, options PoolOptions) *Pool {
 // Call runs an export and returns its output. Time spent waiting for an
 // instance does not count against the deadline.
 func (p *Pool) Call(ctx context.Context, call Call) ([]byte, error) {
-	if p.invalid != nil {
-		return nil, p.invalid
-	}
-	m, err := p.acquire(ctx, call.Owner)
+	m, err := p.acquire(ctx, call.Owner, p.options.Fresh || call.Export == StartExport)
 	if err != nil {
 		return nil, err
 	}
@@ -76,14 +73,18 @@ func (p *Pool) Call(ctx context.Context, call Call) ([]byte, error) {
 	return r.reply()
 }
 
-func (p *Pool) acquire(ctx context.Context, owner string) (*member, error) {
+// acquire returns an instance for owner; if fresh, a new one for one call.
+func (p *Pool) acquire(ctx context.Context, owner string, fresh bool) (*member, error) {
+	if p.invalid != nil {
+		return nil, p.invalid
+	}
 	for {
 		p.mu.Lock()
 		if p.closed {
 			p.mu.Unlock()
 			return nil, errPoolClosed
 		}
-		if m := p.pick(owner); m != nil {
+		if m := p.pick(owner, fresh); m != nil {
 			m.busy = true
 			p.mu.Unlock()
 			return m, nil
@@ -102,10 +103,10 @@ func (p *Pool) acquire(ctx context.Context, owner string) (*member, error) {
 }
 
 // pick returns an idle or new member for owner, or nil if the call must wait.
-func (p *Pool) pick(owner string) *member {
+func (p *Pool) pick(owner string, fresh bool) *member {
 	for _, m := range slices.Backward(p.members) {
 		switch {
-		case m.owner != owner:
+		case fresh, m.released, m.owner != owner:
 		case !m.busy:
 			return m
 		case p.options.Sticky:
@@ -120,7 +121,7 @@ func (p *Pool) pick(owner string) *member {
 		p.members[i].close()
 		p.members = slices.Delete(p.members, i, i+1)
 	}
-	m := &member{owner: owner, instance: instance{program: p.module.program, policy: &p.policy, client: p.client}}
+	m := &member{owner: owner, released: fresh, instance: instance{program: p.module.program, policy: &p.policy, client: p.client}}
 	p.members = append(p.members, m)
 	return m
 }
@@ -131,7 +132,7 @@ func (p *Pool) putBack(m *member) {
 	i := slices.Index(p.members, m)
 	p.members = append(slices.Delete(p.members, i, i+1), m)
 	m.busy, m.idleSince = false, time.Now()
-	if m.spoiled || m.released || p.options.Fresh || !p.options.Sticky && len(m.memory.guest()) > maxIdleMemory {
+	if m.spoiled || m.released || !p.options.Sticky && len(m.memory.guest()) > maxIdleMemory {
 		p.drop(func(other *member) bool { return other == m })
 	} else if p.sweeper == nil && p.options.IdleTimeout > 0 {
 		p.sweeper = time.AfterFunc(p.options.IdleTimeout, p.sweep)

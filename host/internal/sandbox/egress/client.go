@@ -20,13 +20,17 @@ import (
 var ErrTooLarge = errors.New("the HTTP response is too large")
 
 // DeniedError reports a request that no grant covers.
-type DeniedError struct{ message string }
+type DeniedError struct {
+	// Host is the entry of allow.hosts that would, if any can.
+	Host    string
+	message string
+}
 
 func (e *DeniedError) Error() string { return e.message }
 
 func denied(u *url.URL, why string) error {
 	entry := entryFor(u)
-	return &DeniedError{fmt.Sprintf("HTTP request to %s denied: %s; to grant it, add to the plugin's entry: allow = { hosts = [%q] }", entry, why, entry)}
+	return &DeniedError{entry, fmt.Sprintf("HTTP request to %s denied: %s", entry, why)}
 }
 
 // Request is a request as an Extism guest words it.
@@ -86,7 +90,7 @@ func (c *Client) Do(ctx context.Context, request Request, limit int64) (Response
 		return response, err
 	}
 	if denial, ok := errors.AsType[*DeniedError](err); ok {
-		return Response{}, &DeniedError{c.secrets.scrub(denial.message)}
+		return Response{}, &DeniedError{c.secrets.scrub(denial.Host), c.secrets.scrub(denial.message)}
 	}
 	return Response{}, errors.New(c.secrets.scrub("HTTP request failed: " + err.Error()))
 }
@@ -94,7 +98,7 @@ func (c *Client) Do(ctx context.Context, request Request, limit int64) (Response
 func (c *Client) do(ctx context.Context, request Request, limit int64) (Response, error) {
 	method := strings.ToUpper(cmp.Or(request.Method, http.MethodGet))
 	if method == http.MethodConnect || method == http.MethodTrace {
-		return Response{}, &DeniedError{"HTTP request denied: plugins cannot use the method " + method}
+		return Response{}, &DeniedError{message: "HTTP request denied: plugins cannot use the method " + method}
 	}
 	req, err := http.NewRequestWithContext(ctx, method, request.URL, bytes.NewReader(request.Body))
 	if err != nil {
@@ -147,7 +151,7 @@ type grantKey struct{}
 func (c *Client) hop(req *http.Request) (*http.Response, error) {
 	g := grant{url: req.URL}
 	if defaultPort(req.URL.Scheme) == "" || req.URL.Hostname() == "" {
-		return nil, &DeniedError{"HTTP request denied: the URL must start with http:// or https:// and a host"}
+		return nil, &DeniedError{message: "HTTP request denied: the URL must start with http:// or https:// and a host"}
 	}
 	for _, h := range c.hosts {
 		if h.matches(req.URL) {
