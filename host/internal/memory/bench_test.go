@@ -3,24 +3,20 @@ package memory
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/agenthost/agenthost/host/internal/stores"
-	"github.com/agenthost/agenthost/host/store"
 )
 
-func open(t testing.TB, location string, env map[string]string) store.Store {
-	s, err := stores.Open(t.Context(), location, stores.Sessions, func(name string) (string, bool) { return env[name], env[name] != "" })
-	must(t, err)
-	t.Cleanup(func() { _ = s.Close() })
-	return s
-}
-
-func BenchmarkFolder(b *testing.B) { benchmarkSearch(b, open(b, b.TempDir(), nil)) }
+func BenchmarkFolder(b *testing.B) { benchmarkSearch(b, b.TempDir()) }
 
 // benchmarkSearch has 10,000 messages of 50 words, in 500 sessions of one user.
-func benchmarkSearch(b *testing.B, s store.Store) {
+func benchmarkSearch(b *testing.B, location string) {
+	s, err := stores.Open(b.Context(), location, stores.Sessions, os.LookupEnv)
+	must(b, err)
+	defer s.Close()
 	w := newWorld(b, s)
 	words := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, 30_000)
 	for i := range 500 {
