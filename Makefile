@@ -21,6 +21,19 @@ plugins:
 demo: build
 	@go run ./examples/demo
 
+# Writes a static binary for each platform, and their checksums, to dist/.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+.PHONY: dist
+dist: plugins
+	@rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		binary=dist/agenthost-$$GOOS-$$GOARCH$$(go env GOEXE); \
+		$(GOBUILD) -o $$binary ./cmd/agenthost; \
+		echo $$binary; \
+	done
+	@cd dist && $$(command -v sha256sum || echo shasum -a 256) agenthost-* > SHA256SUMS
+
 .PHONY: test
 test: plugins
 	go test $(TESTFLAGS) ./...

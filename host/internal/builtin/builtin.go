@@ -32,6 +32,10 @@ import (
 //go:embed all:modules
 var modules embed.FS
 
+// building lets one build run at a time. Side by side, each would compile the
+// standard library for itself.
+var building sync.Mutex
+
 // Module is a bundled plugin.
 type Module struct {
 	Digest string
@@ -62,6 +66,8 @@ func Open(ctx context.Context, name, cacheDir string, onBuild func()) (Module, e
 	if module, found := find(os.DirFS(dir), ".", name); found {
 		return module, nil
 	}
+	building.Lock()
+	defer building.Unlock()
 	onBuild()
 	if err := buildEmbedded(ctx, name, dir); err != nil {
 		return Module{}, fmt.Errorf("this binary was built without make, so it has to compile builtin:%s once: %w", name, err)
