@@ -133,7 +133,7 @@ func (w world) put(key, data string) {
 
 func (w world) remove(user, id string) {
 	w.t.Helper()
-	must(w.t, w.sessions.Remove(w.t.Context(), id))
+	must(w.t, w.sessions.Remove(w.t.Context(), id, session.Removal{}))
 	must(w.t, w.Forget(w.t.Context(), user, id))
 }
 

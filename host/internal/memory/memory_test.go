@@ -75,7 +75,7 @@ func TestASessionThatChangesHands(t *testing.T) {
 	w.want("alice", "secret", "secret apple")
 
 	other := w.restarted()
-	must(t, other.sessions.Remove(t.Context(), "s"))
+	must(t, other.sessions.Remove(t.Context(), "s", session.Removal{}))
 	other.turn("alice", "s", "secret banana", "ok", "more")
 	w.want("alice", "secret", "secret banana")
 	w.want("alice", "apple hello")

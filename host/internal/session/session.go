@@ -76,7 +76,8 @@ func (s *Session) recordChanges(changes []state.Change) {
 }
 
 // Append adds a message to the log and the view, and returns it normalized. It
-// is durable when Append returns. The view shares the bodies in content.
+// is durable when Append returns, and so are the changes of state that led to
+// it. The view shares the bodies in content.
 func (s *Session) Append(ctx context.Context, role pluginapi.Role, content []pluginapi.Block, usage *pluginapi.Usage) (pluginapi.Message, error) {
 	content, err := strands.Normalize(role, content)
 	if err != nil {
@@ -86,6 +87,12 @@ func (s *Session) Append(ctx context.Context, role pluginapi.Role, content []plu
 	if s.hold == nil {
 		s.head.Next++
 		return s.view.Append(m), nil
+	}
+	// State goes first, so that no stored result claims a change which a crash lost.
+	if s.cause != nil && len(s.pending.State) > 0 {
+		if err := s.Commit(ctx); err != nil {
+			return pluginapi.Message{}, err
+		}
 	}
 	digest, err := s.writeMessage(ctx, s.hold, strands.Message{Message: m, Usage: usage, Created: now()})
 	if err != nil {
@@ -102,8 +109,10 @@ func (s *Session) Append(ctx context.Context, role pluginapi.Role, content []plu
 	}
 	s.cause = &id
 	m = s.view.Append(m)
-	// Without a sound agent.json, Strands would start again at message 0.
-	if !s.agentFile.usable() || s.agentOutdated {
+	switch {
+	case len(s.pending.State) > 0: // these waited for the turn's first message
+		err = s.commit(ctx)
+	case !s.agentFile.usable() || s.agentOutdated: // or Strands would start again at message 0
 		err = s.writeAgent(ctx)
 	}
 	return m, s.fail("store a message in", err)
