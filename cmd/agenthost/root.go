@@ -39,6 +39,8 @@ func rootCommand() *cobra.Command {
 
 		checkCommand(flags),
 
+		sessionCommand(flags),
+
 		versionCommand(),
 	)
 	return root
