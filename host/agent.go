@@ -53,6 +53,9 @@ type Options struct {
 	// OnEvent receives the events that belong to no turn, one at a time:
 	// progress, warnings and swaps. It must not call Reload or Close.
 	OnEvent func(pluginapi.Event)
+
+	// config, if set, stands in for the file.
+	config *config.Config
 }
 
 // Agent is a loaded agent.toml. It is safe for concurrent use.
@@ -120,6 +123,9 @@ func newLoader(cacheDir string, emit func(pluginapi.Event)) (*plugin.Loader, err
 }
 
 func (o Options) loadConfig() (*config.Config, error) {
+	if o.config != nil {
+		return o.config, nil
+	}
 	return config.Load(config.Options{File: o.ConfigFile, Model: o.Model, NoModel: o.NoModel})
 }
 

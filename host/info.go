@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agenthost/agenthost/host/internal/source"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -66,7 +67,7 @@ func (a *Agent) Info() Info {
 	for _, p := range g.plugins.Plugins {
 		allow := p.Entry.Allow
 		described := PluginInfo{
-			Name: p.Name(), Kind: string(p.Kind), Source: p.Entry.Source, SHA256: p.Digest,
+			Name: p.Name(), Kind: string(p.Kind), Source: source.Redacted(p.Entry.Source), SHA256: p.Digest,
 			Version: p.Manifest.Version, Description: p.Manifest.Description, Tools: []string{}, Hooks: []pluginapi.Hook{},
 			Grants: Grants{Hosts: allow.Hosts, Read: allow.Read, Write: allow.Write, Env: allow.Env, Observe: allow.Observe, Modify: allow.Modify, Services: allow.Services},
 		}

@@ -30,12 +30,8 @@ func initCommand(common *common) *cobra.Command {
   agenthost init --model ollama:qwen3 -c local.toml`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			text, err := starterFor(cmp.Or(common.model, starterModel))
-			if err != nil {
-				return err
-			}
 			name := cmp.Or(common.config, "agent.toml")
-			if err := writeNew(name, text); errors.Is(err, fs.ErrExist) {
+			if err := writeStarter(name, common.model); errors.Is(err, fs.ErrExist) {
 				return usagef("%s exists already, and is left as it is; -c names another file", name)
 			} else if err != nil {
 				return err
@@ -44,7 +40,7 @@ func initCommand(common *common) *cobra.Command {
 			if common.config != "" {
 				flag = " -c " + name
 			}
-			_, err = fmt.Printf("Wrote %s. Next:\n  agenthost check%s\n  agenthost run%[2]s \"Hello\"\n", name, flag)
+			_, err := fmt.Printf("Wrote %s. Next:\n  agenthost check%s\n  agenthost run%[2]s \"Hello\"\n", name, flag)
 			return err
 		},
 	}
@@ -64,7 +60,12 @@ func starterFor(model string) (string, error) {
 	return strings.Replace(starter, "# MODEL", table, 1), err
 }
 
-func writeNew(name, text string) error {
+// writeStarter never replaces a file.
+func writeStarter(name, model string) error {
+	text, err := starterFor(cmp.Or(model, starterModel))
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}

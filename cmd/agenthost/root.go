@@ -41,6 +41,8 @@ func rootCommand() *cobra.Command {
 
 		sessionCommand(flags),
 
+		pluginCommand(flags),
+
 		versionCommand(),
 	)
 	return root

@@ -108,22 +108,30 @@ func readPrompt(ctx context.Context, args []string) (string, error) {
 	if at < 0 && len(args) > 0 {
 		return strings.Join(args, " "), nil
 	}
-	if isTerminal(os.Stdin) {
-		fmt.Fprintln(os.Stderr, "Type the prompt, and end it with Ctrl-D.")
-	}
-	data, err := interruptibly(ctx, func() ([]byte, error) { return readInput(os.Stdin) })
-	text := ""
-	if err == nil {
-		text, err = textfile.Decode(data)
-	}
+	text, err := readStdin(ctx, "prompt")
 	if err != nil {
-		return "", usagef("the prompt on stdin: %w", err)
+		return "", err
 	}
 	parts := []string{strings.TrimRight(text, "\n")}
 	if at >= 0 {
 		parts = []string{strings.Join(args[:at], " "), parts[0], strings.Join(args[at+1:], " ")}
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"), nil
+}
+
+// readStdin reads text; what names it in messages.
+func readStdin(ctx context.Context, what string) (text string, err error) {
+	if isTerminal(os.Stdin) {
+		fmt.Fprintf(os.Stderr, "Type the %s, and end it with Ctrl-D.\n", what)
+	}
+	data, err := interruptibly(ctx, func() ([]byte, error) { return readInput(os.Stdin) })
+	if err == nil {
+		text, err = textfile.Decode(data)
+	}
+	if err != nil {
+		return "", usagef("the %s on stdin: %w", what, err)
+	}
+	return text, nil
 }
 
 func readInputFile(name string) ([]byte, error) {

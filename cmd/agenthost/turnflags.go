@@ -19,11 +19,16 @@ type turnFlags struct {
 	quiet, json, usage, trace bool
 }
 
-func (f *turnFlags) register(command *cobra.Command) {
+func (f *turnFlags) registerConversation(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&f.session, "session", "", "continue the stored conversation of this `ID`, or begin it")
 	flags.StringVar(&f.user, "user", "", "the `ID` of the user, for user: state and memory (default \"default\")")
 	flags.StringArrayVar(&f.state, "state", nil, "set `KEY=VALUE` in state; a VALUE that is not JSON is a string")
+}
+
+func (f *turnFlags) register(command *cobra.Command) {
+	f.registerConversation(command)
+	flags := command.Flags()
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print the final answer alone, and no handler's output")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object, and nothing else")
 	flags.BoolVar(&f.usage, "usage", false, "show the tokens of each cycle, on stderr")
@@ -47,9 +52,13 @@ func parseStateSetting(setting string) (pluginapi.StateChange, error) {
 	if !found || key == "" {
 		return pluginapi.StateChange{}, fmt.Errorf("%s: write it as KEY=VALUE", setting)
 	}
+	return pluginapi.StateChange{Op: pluginapi.OpSet, Key: key, Value: jsonOrString(value)}, nil
+}
+
+func jsonOrString(value string) json.RawMessage {
 	raw := json.RawMessage(value)
 	if !json.Valid(raw) {
 		raw, _ = jsonline.Marshal(value) // a string always encodes
 	}
-	return pluginapi.StateChange{Op: pluginapi.OpSet, Key: key, Value: raw}, nil
+	return raw
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,20 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/termsafe"
 	"github.com/agenthost/agenthost/internal/textfile"
 )
-
-// NewEntry is a [[plugin]] entry to be written. Its strings are literal: no
-// ${VAR} in them will expand. A relative path starts from the file's folder.
-type NewEntry struct {
-	Name    string // empty for the default
-	Source  string
-	SHA256  string
-	Config  json.RawMessage // an object with no null in it, or nil
-	Allow   Allow
-	Comment []string // lines to write under the entry, commented out
-}
 
 // AppendPlugin adds an entry to the end of file, and changes nothing else.
 func AppendPlugin(file string, entry NewEntry) error {
@@ -37,67 +24,30 @@ func AppendPlugin(file string, entry NewEntry) error {
 	}
 	names, plugins := e.plugins()
 	if i := slices.Index(names, name); i >= 0 {
-		plugins[i].fail("there is already a plugin named %q; choose another name, or update that one", name)
+		plugins[i].fail("%v", NameTaken(name))
 		return e.err()
 	}
 	gap := ""
 	for e.text != "" && !strings.HasSuffix(e.text+gap, "\n\n") {
 		gap += "\n"
 	}
-	if err := e.splice(len(e.text), len(e.text), gap+entry.text()); err != nil {
+	if err := e.splice(len(e.text), len(e.text), gap+entry.Text()); err != nil {
 		return err
 	}
 	return e.save()
 }
 
-func (n NewEntry) text() string {
-	lines := []string{pluginTitle}
-	for _, pair := range [][2]string{{"name", n.Name}, {"source", n.Source}, {"sha256", n.SHA256}} {
-		if pair[1] != "" {
-			lines = append(lines, pair[0]+" = "+tomlValue(pair[1]))
-		}
-	}
-	if table := tomlOfJSON(n.Config); n.Config != nil && table != "{}" {
-		lines = append(lines, "config = "+table)
-	}
-	if grants := n.Allow.Line(); grants != (Allow{}).Line() {
-		lines = append(lines, grants)
-	}
-	for _, comment := range n.Comment {
-		for line := range strings.SplitSeq(termsafe.Strip(comment), "\n") {
-			lines = append(lines, strings.TrimSpace("# "+strings.TrimPrefix(line, "# ")))
-		}
-	}
-	return strings.Join(lines, "\n") + "\n"
+// Change is what UpdatePlugin does to an entry. An empty field changes nothing.
+type Change struct {
+	Source, SHA256 string
+	// Grants are added. Those that the entry has stay as they are written, with
+	// their variables and comments.
+	Grants Allow
 }
 
-// SetPluginKey gives a key of the named entry a literal string value, and
-// changes nothing else. The entry keeps its name when its source changes.
-func SetPluginKey(file, pluginName, key, value string) error {
-	return editPlugin(file, pluginName, func(e *editor, i int) error {
-		if key == "source" && !e.plugin(i).has("name") && e.defaultName(value) != pluginName {
-			if err := e.setKey(i, "name", pluginName); err != nil {
-				return err
-			}
-		}
-		return e.setKey(i, key, value)
-	})
-}
-
-// AddGrants adds to the grants of the named entry. Those that it has stay as
-// they are written, with their variables and comments.
-func AddGrants(file, pluginName string, more Allow) error {
-	return editPlugin(file, pluginName, func(e *editor, i int) error {
-		for _, g := range more.grants() {
-			if err := e.addGrant(i, g); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func editPlugin(file, name string, edit func(e *editor, i int) error) error {
+// UpdatePlugin changes the named entry in one write, and nothing else. The
+// entry keeps its name when its source changes.
+func UpdatePlugin(file, name string, change Change) error {
 	e, err := openEditor(file)
 	if err != nil {
 		return err
@@ -107,10 +57,28 @@ func editPlugin(file, name string, edit func(e *editor, i int) error) error {
 	if i < 0 {
 		return NoSuchPlugin(file, name, names)
 	}
-	if err := edit(e, i); err != nil {
-		return err
+	for _, g := range change.Grants.grants() {
+		if err := e.addGrant(i, g); err != nil {
+			return err
+		}
+	}
+	if change.Source == "" || e.plugin(i).has("name") || e.defaultName(change.Source) == name {
+		name = ""
+	}
+	for _, pair := range [][2]string{{"name", name}, {"source", change.Source}, {"sha256", change.SHA256}} {
+		if pair[1] == "" {
+			continue
+		}
+		if err := e.setKey(i, pair[0], pair[1]); err != nil {
+			return err
+		}
 	}
 	return e.save()
+}
+
+// NameTaken is the error for a second entry of one name.
+func NameTaken(name string) error {
+	return fmt.Errorf("there is already a plugin named %q; give this one another with --name, or change that one with `agenthost plugin update`", name)
 }
 
 // NoSuchPlugin is the error for a name that is not among those of a file.

@@ -46,7 +46,7 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 	for want, err := range map[string]error{
 		"already a plugin named": AppendPlugin("agent.toml", NewEntry{Source: "b/tool.wasm"}),
 		"make it by hand":        AppendPlugin("agent.toml", NewEntry{Source: "b.wasm"}),
-		`did you mean "tool"`:    SetPluginKey("agent.toml", "tol", "sha256", "x"),
+		`did you mean "tool"`:    UpdatePlugin("agent.toml", "tol", Change{SHA256: "x"}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -55,10 +55,10 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 	equal(t, edited(t, nil), text)
 }
 
-func TestSetPluginKey(t *testing.T) {
+func TestUpdatePlugin(t *testing.T) {
 	inFolder(t, "agent.toml", "[[plugin]]\nsource = 'a.wasm'\nsha256 = 'old' # pin\n[[plugin]]\n  source = 'b.wasm' # b\n")
-	edited(t, SetPluginKey("agent.toml", "a", "sha256", "new"))
-	got := edited(t, SetPluginKey("agent.toml", "b", "source", "c.wasm"))
+	edited(t, UpdatePlugin("agent.toml", "a", Change{SHA256: "new"}))
+	got := edited(t, UpdatePlugin("agent.toml", "b", Change{Source: "c.wasm"}))
 	equal(t, got, "[[plugin]]\nsource = 'a.wasm'\nsha256 = \"new\" # pin\n[[plugin]]\n  source = \"c.wasm\" # b\n  name = \"b\"\n")
 }
 
@@ -72,8 +72,8 @@ func TestAddGrants(t *testing.T) {
 	} {
 		dir := inFolder(t, "agent.toml", "[[plugin]]\nsource = 'a.wasm'\n"+allow+"\n[[plugin]]\nsource = 'b.wasm'")
 		more := Allow{Hosts: []string{"x.example", "y.example"}, Read: map[string]string{"/b": "."}, Env: []string{"TZ"}}
-		edited(t, AddGrants("agent.toml", "b", more))
-		if text := edited(t, AddGrants("agent.toml", "a", more)); !strings.Contains(text, "# kept") || !strings.Contains(text, "${OLD}") {
+		edited(t, UpdatePlugin("agent.toml", "b", Change{Grants: more}))
+		if text := edited(t, UpdatePlugin("agent.toml", "a", Change{Grants: more})); !strings.Contains(text, "# kept") || !strings.Contains(text, "${OLD}") {
 			t.Errorf("something is lost:\n%s", text)
 		}
 		plugins := mustLoad(t, Options{NoModel: true}).Plugins

@@ -19,6 +19,9 @@ func (a Allow) Line() string {
 	return "allow = " + inlineTable(pairs)
 }
 
+// Empty reports whether nothing is granted.
+func (a Allow) Empty() bool { return len(a.grants()) == 0 }
+
 func inlineTable(pairs []string) string {
 	if len(pairs) == 0 {
 		return "{}"

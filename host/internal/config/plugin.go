@@ -3,7 +3,6 @@ package config
 import (
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"net"
 	"net/url"
 	"path"
@@ -26,21 +25,6 @@ func defaultPlugin(where string) Plugin {
 		MaxOutput: 32 << 20,
 		OnError:   "fail",
 	}
-}
-
-// NewPlugin returns what an entry with only this source loads as, in a file in dir.
-func NewPlugin(source, dir string) (Plugin, error) {
-	const name = "the source"
-	doc, err := parseDocument(name, "source = "+tomlValue(source))
-	if err != nil {
-		return Plugin{}, err
-	}
-	d := &decoder{document: doc, dir: dir}
-	p := decodePlugin(value{node: doc.root, d: d})
-	if p.Where = name; p.Source == "" {
-		return p, errors.New(d.faults[0].Message)
-	}
-	return p, nil
 }
 
 func (p *Plugin) fields() []field {

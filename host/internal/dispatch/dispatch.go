@@ -126,6 +126,17 @@ func (d *Dispatcher) Fire(ctx context.Context, call *api.Call) (Verdict, error) 
 	return verdict, nil
 }
 
+// Try calls one plugin's hook, and returns its whole reply. If no filter of the
+// plugin matches, it is not called.
+func (d *Dispatcher) Try(ctx context.Context, p *plugin.Plugin, call *api.Call) (reply api.Reply, called bool, err error) {
+	d.measure(call)
+	wanted, modify := contract.Wants(p.Manifest.Hooks, call)
+	if wanted {
+		reply, err = d.settle(ctx, d.invoke(ctx, p, *call, modify))
+	}
+	return reply, wanted, err
+}
+
 // measure brings the sizes that filters look at up to date.
 func (d *Dispatcher) measure(call *api.Call) {
 	if call.Message != nil && call.Message.Tokens == 0 {

@@ -12,12 +12,25 @@ import (
 // folderToChoose stands in a suggested grant for the folder on the host.
 const folderToChoose = "./FOLDER"
 
-// Needs gives what a manifest asks for, in the form of grants.
-func Needs(manifest api.Manifest) config.Allow { return withNeeds(config.Allow{}, manifest) }
+// Missing gives what a manifest asks for beyond allow, in the form of grants.
+func Missing(allow config.Allow, manifest api.Manifest) config.Allow {
+	all := withNeeds(allow, manifest)
+	newFolders := func(all, granted map[string]string) map[string]string {
+		all = maps.Clone(all)
+		maps.DeleteFunc(all, func(path, _ string) bool { return granted[path] != "" })
+		return all
+	}
+	return config.Allow{
+		Hosts: all.Hosts[len(allow.Hosts):], Env: all.Env[len(allow.Env):],
+		Read: newFolders(all.Read, allow.Read), Write: newFolders(all.Write, allow.Write),
+		Observe: all.Observe[len(allow.Observe):], Modify: all.Modify[len(allow.Modify):],
+		Services: all.Services[len(allow.Services):],
+	}
+}
 
 // withNeeds returns the grants with the manifest's needs added.
 func withNeeds(allow config.Allow, manifest api.Manifest) config.Allow {
-	allow = withHooksAndServices(allow, manifest)
+	allow = WithHooksAndServices(allow, manifest)
 	allow.Hosts = union(allow.Hosts, manifest.Needs.Hosts...)
 	allow.Env = union(allow.Env, manifest.Needs.Env...)
 	for _, path := range manifest.Needs.Write {
@@ -33,8 +46,8 @@ func withNeeds(allow config.Allow, manifest api.Manifest) config.Allow {
 	return allow
 }
 
-// withHooksAndServices is all that a builtin gets unasked.
-func withHooksAndServices(allow config.Allow, manifest api.Manifest) config.Allow {
+// WithHooksAndServices is all that a builtin gets unasked.
+func WithHooksAndServices(allow config.Allow, manifest api.Manifest) config.Allow {
 	for _, s := range manifest.Hooks {
 		if s.Modify {
 			allow.Modify = union(allow.Modify, string(s.Hook))

@@ -105,7 +105,7 @@ func admit(entry config.Plugin, module source.Module, description Description) (
 		return nil, fmt.Errorf("config: %s", description.Manifest.Error)
 	}
 	if module.Builtin {
-		entry.Allow = withHooksAndServices(entry.Allow, description.Manifest)
+		entry.Allow = WithHooksAndServices(entry.Allow, description.Manifest)
 	}
 	p := &Plugin{Entry: entry, Kind: description.Kind, Digest: module.Digest, Manifest: description.Manifest}
 	return p, checkGrants(entry.Allow, p.Manifest)
@@ -127,6 +127,13 @@ func (s *Set) index(previous *Set) {
 	var warnings []string
 	s.Toolbox, warnings = newToolbox(s.Plugins, before)
 	s.Warnings = append(s.Warnings, warnings...)
+}
+
+// Only returns a view of the set that has one of its plugins. It needs no Close.
+func (s *Set) Only(p *Plugin) *Set {
+	only := &Set{Plugins: []*Plugin{p}}
+	only.index(s)
+	return only
 }
 
 // Subscribers lists the plugins that want a hook, in order.

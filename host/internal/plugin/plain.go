@@ -20,7 +20,7 @@ func (d Description) ExampleTool() string {
 	if d.Kind == Command {
 		return fmt.Sprintf(table+`  args = ["{text}"]`, "run")
 	}
-	return fmt.Sprintf(table+"  export = %q\n"+`  input = "{text}"`, legalName(strings.TrimPrefix(d.Exports[0], "_")), d.Exports[0])
+	return fmt.Sprintf(table+"  export = %q\n"+`  input = "{text}"`, LegalName(strings.TrimPrefix(d.Exports[0], "_")), d.Exports[0])
 }
 
 func (d Description) missingTools() error {

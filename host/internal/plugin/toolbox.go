@@ -133,7 +133,7 @@ func assemble(tools []*Tool) (*Toolbox, []string) {
 	}
 	// Own names go first, so that a made-up name displaces none of them.
 	for _, tool := range tools {
-		if own := tool.Spec.Name; tool.Name == "" && own == legalName(own) && !taken[own] {
+		if own := tool.Spec.Name; tool.Name == "" && own == LegalName(own) && !taken[own] {
 			tool.Name, taken[own] = own, true
 		}
 	}
@@ -157,11 +157,11 @@ func assemble(tools []*Tool) (*Toolbox, []string) {
 }
 
 func freeName(tool *Tool, taken map[string]bool) string {
-	name := legalName(tool.Spec.Name)
+	name := LegalName(tool.Spec.Name)
 	if !taken[name] {
 		return name
 	}
-	base := legalName(tool.Plugin.Name() + "_" + name)
+	base := LegalName(tool.Plugin.Name() + "_" + name)
 	name = base
 	for n := 2; taken[name]; n++ {
 		suffix := "_" + strconv.Itoa(n)
@@ -170,7 +170,8 @@ func freeName(tool *Tool, taken map[string]bool) string {
 	return name
 }
 
-func legalName(name string) string {
+// LegalName returns the nearest name that models accept for a tool.
+func LegalName(name string) string {
 	name = strings.Map(func(r rune) rune {
 		if r == '-' || r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' {
 			return r
