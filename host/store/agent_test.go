@@ -14,12 +14,16 @@ import (
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/agenttest"
 	"github.com/agenthost/agenthost/internal/modeltest"
+	"github.com/agenthost/agenthost/pluginapi"
 )
 
-const agentConfig = `
+const turnCounter = `
 [[plugin]]
 source = "builtin:state"
 config = { rules = [{ hook = "before_invocation", jq = '.turns += 1 | ."user:turns" += 1 | ."app:turns" += 1' }] }
+`
+
+const agentConfig = `
 [[plugin]]
 source = "builtin:offloader"
 [[plugin]]
@@ -47,7 +51,7 @@ func TestAgentOnAFolder(t *testing.T) { testProcessesOn(t, t.TempDir(), nil) }
 // testProcessesOn gives each turn a process of its own, with sessions and
 // artifacts in one place.
 func testProcessesOn(t *testing.T, location string, env map[string]string) {
-	dir := agenttest.Project(t, obedientModel(t), fmt.Sprintf("[storage]\nsessions = %q\nartifacts = %[1]q\n", location)+agentConfig)
+	dir := agenttest.Project(t, obedientModel(t), fmt.Sprintf("[storage]\nsessions = %q\nartifacts = %[1]q\n", location)+turnCounter+agentConfig)
 	dotenv := "OPENAI_API_KEY=test-key\n"
 	for name, value := range env {
 		dotenv += name + "=" + value + "\n"
@@ -74,18 +78,20 @@ func testProcessesOn(t *testing.T, location string, env map[string]string) {
 
 func TestAgentOnAStoreOfOnesOwn(t *testing.T) {
 	dir := agenttest.Project(t, obedientModel(t), agentConfig)
-	// The binary compiles the modules many times faster than a test under -race.
-	must(t, agenttest.Command(t, dir, "check").Run())
 	own := newMapStore()
 	options := host.Options{SessionStore: own, ArtifactStore: own, NoWatch: true}
 	replicas := []*host.Agent{agenttest.Open(t, dir, options), agenttest.Open(t, dir, options)}
 	var turns atomic.Int32
 	testAgent(t, dir, replicas[0].Sessions(), func(turn host.Turn) (host.Result, error) {
+		for _, key := range []string{"turns", "user:turns", "app:turns"} {
+			turn.State = append(turn.State, pluginapi.StateChange{Op: pluginapi.OpAdd, Key: key, Value: json.RawMessage("1")})
+		}
 		return replicas[turns.Add(1)%2].Run(t.Context(), turn)
 	})
 }
 
 // testAgent uses all that a store serves: sessions, artifacts, shared state and memory.
+// run counts its turns in the state of each scope.
 func testAgent(t *testing.T, dir string, sessions *host.Sessions, run func(host.Turn) (host.Result, error)) {
 	say := func(user, session, prompt, want string) host.Result {
 		t.Helper()
