@@ -29,22 +29,29 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
+	return path, buildAlone(path, func() error {
+		build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/agenthost")
+		build.Dir, build.Env = checkout.Path(), append(os.Environ(), "CGO_ENABLED=0")
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("building agenthost: %w\n%s", err, output)
+		}
+		return nil
+	})
+})
+
+// buildAlone has packages that are tested side by side take turns. After the
+// first, go finds the file up to date.
+func buildAlone(path string, build func() error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return "", err
+		return err
 	}
-	// Packages are tested side by side; after the first, go finds nothing to do.
 	lock := flock.New(path + ".lock")
 	if err := lock.Lock(); err != nil {
-		return "", err
+		return err
 	}
 	defer lock.Close()
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/agenthost")
-	build.Dir, build.Env = checkout.Path(), append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building agenthost: %w\n%s", err, output)
-	}
-	return path, nil
-})
+	return build()
+}
 
 // Command prepares a run of the binary in dir. It is killed when the test ends.
 func Command(t testing.TB, dir string, args ...string) *exec.Cmd {
