@@ -1,7 +1,7 @@
 # build, demo and test need only Go and make.
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
-GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.stamp=$(VERSION)'
+GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/agenthost/agenthost/internal/buildinfo.stamp=$(VERSION)'
 GUESTS := ./pluginapi ./plugins/... ./tools-wasm/...
 
 # No test may reach AWS's instance metadata.

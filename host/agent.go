@@ -43,6 +43,10 @@ type Options struct {
 	// NoModel opens the agent for its tools alone: it needs no [model], and
 	// cannot run a turn.
 	NoModel bool
+	// Omit, if set, leaves out the entries for which it returns true. It is asked
+	// before they are loaded, so it sees only Name and Source, and Kind if that
+	// is "mcp" or "subagent".
+	Omit func(PluginInfo) bool
 	// CacheDir holds compiled and downloaded modules. The default is
 	// $AGENTHOST_CACHE_DIR, or agenthost in the user's cache folder.
 	CacheDir string
@@ -119,7 +123,8 @@ func newLoader(cacheDir string, emit func(pluginapi.Event)) (*plugin.Loader, err
 	}
 	cacheDir, err := filepath.Abs(cacheDir)
 	progress := func(text string) { emit(pluginapi.Event{Type: pluginapi.ProgressEvent, Text: text}) }
-	return &plugin.Loader{Engine: sandbox.NewEngine(cacheDir), Resolver: source.Resolver{CacheDir: cacheDir, Progress: progress}}, err
+	warn := func(text string) { emit(pluginapi.Event{Type: pluginapi.WarningEvent, Text: text}) }
+	return &plugin.Loader{Engine: sandbox.NewEngine(cacheDir), Resolver: source.Resolver{CacheDir: cacheDir, Progress: progress}, Warn: warn}, err
 }
 
 func (o Options) loadConfig() (*config.Config, error) {

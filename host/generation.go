@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/host/internal/config"
+	"github.com/agenthost/agenthost/host/internal/mcpclient"
 	"github.com/agenthost/agenthost/host/internal/plugin"
 	"github.com/agenthost/agenthost/host/internal/provider"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -54,6 +55,7 @@ func (a *Agent) load(ctx context.Context, previous *generation) (*generation, er
 		return nil, err
 	}
 
+	a.options.omitFrom(cfg) // only now: the files of an omitted entry stay guarded
 	around := plugin.Context{Guarded: family.guarded, Extra: a.subagents(cfg, family.guarded)}
 	if previous != nil {
 		if cfg.Storage != previous.config.Storage || cfg.Agent.Name != previous.config.Agent.Name || cfg.Agent.App != previous.config.Agent.App {
@@ -75,6 +77,21 @@ func (a *Agent) load(ctx context.Context, previous *generation) (*generation, er
 	}
 	g.inputs = fingerprintOf(g.modelInputs, cfg.Agent, cfg.State, cfg.Plugins, cfg.MCP, cfg.Subagents, digests, family.guarded)
 	return g, nil
+}
+
+func (o Options) omitFrom(cfg *config.Config) {
+	if o.Omit == nil {
+		return
+	}
+	cfg.Plugins = slices.DeleteFunc(cfg.Plugins, func(entry config.Plugin) bool {
+		return o.Omit(PluginInfo{Name: entry.Name, Source: entry.Source})
+	})
+	cfg.MCP = slices.DeleteFunc(cfg.MCP, func(entry config.MCP) bool {
+		return o.Omit(PluginInfo{Name: entry.Name, Source: mcpclient.Source(entry), Kind: string(plugin.MCP)})
+	})
+	cfg.Subagents = slices.DeleteFunc(cfg.Subagents, func(entry config.Subagent) bool {
+		return o.Omit(PluginInfo{Name: entry.Name, Source: entry.File, Kind: string(subagentKind)})
+	})
 }
 
 // localSources lists the files that a config names, which may be missing yet.

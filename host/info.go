@@ -74,7 +74,7 @@ func (a *Agent) Info() Info {
 		for _, secret := range allow.Secrets {
 			described.Grants.SecretHosts = append(described.Grants.SecretHosts, secret.Host)
 		}
-		for _, offer := range g.plugins.Toolbox.Offers(p.Name()) {
+		for _, offer := range g.plugins.Toolbox().Offers(p.Name()) {
 			described.Tools = append(described.Tools, offer.Name)
 		}
 		for _, subscription := range p.Manifest.Hooks {

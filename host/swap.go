@@ -175,7 +175,8 @@ func describeSwap(old, next *generation) string {
 			continue
 		}
 		entry := was.Entry
-		if entry.Where = p.Entry.Where; was.Digest != p.Digest || !reflect.DeepEqual(entry, p.Entry) {
+		reconnected := p.Kind == plugin.MCP && was.Runner != p.Runner
+		if entry.Where = p.Entry.Where; reconnected || was.Digest != p.Digest || !reflect.DeepEqual(entry, p.Entry) {
 			changes = append(changes, "changed "+p.Name())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/buildinfo"
 )
 
 // common holds the flags that every command takes.
@@ -21,7 +22,7 @@ func rootCommand() *cobra.Command {
 		Example: `  agenthost init                                 # write an agent.toml
   agenthost run "What can you do?"               # one turn
   agenthost run --model openai:gpt-4o "Hello"    # with no config file`,
-		Version:       version(),
+		Version:       buildinfo.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -42,6 +43,8 @@ func rootCommand() *cobra.Command {
 		sessionCommand(flags),
 
 		pluginCommand(flags),
+
+		mcpCommand(flags),
 
 		versionCommand(),
 	)

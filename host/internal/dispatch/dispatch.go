@@ -56,6 +56,8 @@ type Dispatcher struct {
 	// reported, again for every few characters.
 	muted   map[*plugin.Plugin]bool
 	lastRun map[*plugin.Plugin]*ToolRun
+	// baseTools is the toolbox before the conversation's own changes.
+	baseTools *plugin.Toolbox
 
 	// mu guards what running tools reach: the session and all below.
 	mu          sync.Mutex
@@ -77,7 +79,7 @@ func New(scene Scene) *Dispatcher {
 		usage:       map[string]api.Usage{},
 		strippers:   map[string]termsafe.Stripper{},
 	}
-	d.toolbox = RestoreTools(scene.Plugins, scene.Session.Private(ToolsPrivate))
+	d.followServers()
 	return d
 }
 

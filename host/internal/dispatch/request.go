@@ -37,6 +37,7 @@ func (d *Dispatcher) SetTask(id int) {
 
 // BeginRequest starts a request from the session's view.
 func (d *Dispatcher) BeginRequest(cycle int, instruction string) {
+	d.followServers()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.request.cycle, d.request.instruction, d.request.draft = cycle, "", draft{}

@@ -31,7 +31,7 @@ func (d *Dispatcher) Toolbox() *plugin.Toolbox {
 // RestoreTools returns the tools on offer in a conversation, given its private
 // store of the name ToolsPrivate.
 func RestoreTools(plugins *plugin.Set, stored map[string]json.RawMessage) *plugin.Toolbox {
-	toolbox := plugins.Toolbox
+	toolbox := plugins.Toolbox()
 	for _, p := range plugins.Plugins {
 		var changed changedTools
 		if raw := stored[p.Name()]; raw == nil || json.Unmarshal(raw, &changed) != nil || changed.Digest != p.Digest {
@@ -44,6 +44,18 @@ func RestoreTools(plugins *plugin.Set, stored map[string]json.RawMessage) *plugi
 		toolbox, _ = toolbox.With(p, specs, changed.Offers) // it warned when the list was set
 	}
 	return toolbox
+}
+
+// followServers takes up the tool lists that MCP servers have now.
+func (d *Dispatcher) followServers() {
+	if base := d.Plugins.Toolbox(); base != d.baseTools {
+		d.mu.Lock()
+		d.baseTools, d.toolbox = base, RestoreTools(d.Plugins, d.Session.Private(ToolsPrivate))
+		d.mu.Unlock()
+	}
+	for _, warning := range d.Plugins.TakeWarnings() {
+		d.Emit(api.Event{Type: api.WarningEvent, Text: warning})
+	}
 }
 
 func (d *Dispatcher) changeTools(p *plugin.Plugin, specs []api.ToolSpec) {

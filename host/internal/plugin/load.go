@@ -17,17 +17,24 @@ import (
 type Loader struct {
 	Engine *sandbox.Engine
 	source.Resolver
+	// Warn hears of what befalls an MCP server between calls.
+	Warn func(string)
 }
 
-// Set is the plugins of one agent.toml, in the order listed. It never changes.
+// Set is the plugins of one agent.toml, in the order listed. Only the tool lists
+// of its MCP servers can change.
 type Set struct {
 	Plugins []*Plugin
-	Toolbox *Toolbox
 	// Paths are the files and folders that the modules came from.
 	Paths    []string
 	Warnings []string
 
 	subscribers map[api.Hook][]*Plugin
+	servers     []*server
+
+	mu         sync.Mutex
+	toolbox    *Toolbox
+	unreported []string
 }
 
 // Context is what a set is loaded beside.
@@ -76,6 +83,10 @@ func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (
 			return l.newRunner(p.Entry, modules[i], descriptions[i], policy)
 		})
 	}
+	if err := l.connectServers(ctx, cfg, set, around.Previous); err != nil {
+		set.Close()
+		return nil, err
+	}
 	set.Plugins = append(set.Plugins, around.Extra...)
 	set.index(around.Previous)
 	return set, nil
@@ -122,10 +133,10 @@ func (s *Set) index(previous *Set) {
 	}
 	var before *Toolbox
 	if previous != nil {
-		before = previous.Toolbox
+		before = previous.Toolbox()
 	}
 	var warnings []string
-	s.Toolbox, warnings = newToolbox(s.Plugins, before)
+	s.toolbox, warnings = newToolbox(s.Plugins, before)
 	s.Warnings = append(s.Warnings, warnings...)
 }
 

@@ -27,6 +27,17 @@ func (g Guarded) With(cfg *config.Config) Guarded {
 	for _, entry := range cfg.Plugins {
 		g.ReadOnly = add(g.ReadOnly, entry.Source)
 	}
+	// A server runs outside the sandbox, so its program and its script are sources too.
+	for _, entry := range cfg.MCP {
+		for _, word := range entry.Command {
+			if !filepath.IsAbs(word) {
+				word = filepath.Join(cfg.Dir, word)
+			}
+			if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
+				g.ReadOnly = add(g.ReadOnly, word)
+			}
+		}
+	}
 	return g
 }
 
