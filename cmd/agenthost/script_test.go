@@ -28,7 +28,7 @@ func TestScripts(t *testing.T) {
 	}
 	params := testscript.Params{
 		Dir:  "testdata",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "model": startModel},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "model": startModel, "example": copyExample},
 		Setup: func(env *testscript.Env) error {
 			buildCache, moduleCache, _ := strings.Cut(strings.TrimSpace(string(goFolders)), "\n")
 			env.Setenv("GOCACHE", buildCache)
@@ -60,6 +60,17 @@ func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
 	if got != want {
 		ts.Fatalf("exit status %d, want %d", got, want)
 	}
+}
+
+// copyExample is `example PAGE FILE`: it writes the first TOML block of a page
+// in docs/ to FILE.
+func copyExample(ts *testscript.TestScript, _ bool, args []string) {
+	_, rest, found := strings.Cut(ts.ReadFile(checkout.Path("docs", args[0])), "```toml\n")
+	if !found {
+		ts.Fatalf("%s has no TOML block", args[0])
+	}
+	block, _, _ := strings.Cut(rest, "```")
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(block), 0o666))
 }
 
 // startModel is `model PROTOCOL FILE`: it starts a strict loopback server that
