@@ -20,7 +20,6 @@ import (
 const (
 	sessionPrefix = "session_"
 	agentPrefix   = "agent_"
-	parallelReads = 16
 )
 
 // layout gives the keys of one agent in one session.
@@ -135,22 +134,6 @@ func readOwn[T any, P interface {
 }
 
 func anyContent([]byte) error { return nil }
-
-// readEach reads for each item, several at a time, and keeps their order.
-func readEach[T, R any](ctx context.Context, items []T, read func(context.Context, T) (R, error)) ([]R, error) {
-	results := make([]R, len(items))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for i, item := range items {
-		group.Go(func() (err error) {
-			if err = ctx.Err(); err == nil {
-				results[i], err = read(ctx, item)
-			}
-			return err
-		})
-	}
-	return results, group.Wait()
-}
 
 func together(reads ...func() error) error {
 	var group errgroup.Group

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/agenthost/agenthost/host/internal/stores"
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -15,7 +16,7 @@ func (s *snapshot) readRecords(ctx context.Context, from store.Store, numbers []
 		record record
 		file   file
 	}
-	results, err := readEach(ctx, numbers, func(ctx context.Context, n int) (r result, err error) {
+	results, err := stores.ReadEach(ctx, numbers, func(ctx context.Context, n int) (r result, err error) {
 		r.file, err = readOwn(ctx, from, s.records().key(n), &r.record)
 		r.file.data = nil
 		return r, err

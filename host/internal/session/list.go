@@ -35,7 +35,7 @@ func (m *Manager) List(ctx context.Context) ([]Info, error) {
 		return nil, err
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return ValidateID("session", id) != nil })
-	infos, err := readEach(ctx, ids, func(ctx context.Context, id string) (Info, error) {
+	infos, err := stores.ReadEach(ctx, ids, func(ctx context.Context, id string) (Info, error) {
 		info, _, err := m.describe(ctx, id)
 		if errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrInvalidID) {
 			info.Problem = err.Error()

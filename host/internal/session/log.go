@@ -8,6 +8,7 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/history"
 	"github.com/agenthost/agenthost/host/internal/session/strands"
+	"github.com/agenthost/agenthost/host/internal/stores"
 	"github.com/agenthost/agenthost/host/internal/stores/keys"
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -25,7 +26,7 @@ type logEntry struct {
 }
 
 func (l layout) readMessages(ctx context.Context, from store.Store, ids []int) ([]logEntry, error) {
-	return readEach(ctx, ids, func(ctx context.Context, id int) (logEntry, error) { return l.readMessage(ctx, from, id) })
+	return stores.ReadEach(ctx, ids, func(ctx context.Context, id int) (logEntry, error) { return l.readMessage(ctx, from, id) })
 }
 
 func (l layout) readMessage(ctx context.Context, from store.Store, id int) (e logEntry, err error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/host/internal/session/strands"
+	"github.com/agenthost/agenthost/host/internal/stores"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -97,7 +98,7 @@ func (m *Manager) Sayings(ctx context.Context, id, agent string, first, next int
 	} else if next > first {
 		ids = ranges{{first, next - 1}}.ids()
 	}
-	sayings, err := readEach(ctx, ids, func(ctx context.Context, n int) (Saying, error) {
+	sayings, err := stores.ReadEach(ctx, ids, func(ctx context.Context, n int) (Saying, error) {
 		var stored strands.Message
 		_, err := readFile(ctx, m.store, l.messages().key(n), func(data []byte) (err error) {
 			stored, err = strands.DecodeMessage(n, data)

@@ -78,7 +78,7 @@ func (m *Manager) offloadedIn(ctx context.Context, snapshots []*snapshot) (refer
 		if err := s.list(ctx, m.store); err != nil {
 			return nil, err
 		}
-		found, err := readEach(ctx, s.listed, func(ctx context.Context, id int) ([]string, error) {
+		found, err := stores.ReadEach(ctx, s.listed, func(ctx context.Context, id int) ([]string, error) {
 			entry, err := s.readMessage(ctx, m.store, id)
 			return entry.references, err
 		})

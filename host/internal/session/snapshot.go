@@ -9,6 +9,7 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/session/rawjson"
 	"github.com/agenthost/agenthost/host/internal/session/strands"
+	"github.com/agenthost/agenthost/host/internal/stores"
 	"github.com/agenthost/agenthost/host/internal/stores/keys"
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -102,7 +103,7 @@ func (s *snapshot) hasNews(ctx context.Context, from store.Store) (bool, error) 
 	if s.strandsTrimmed() {
 		return true, nil
 	}
-	probes, err := readEach(ctx, []int{s.head.Next, s.head.Next + 1}, func(ctx context.Context, id int) (file, error) {
+	probes, err := stores.ReadEach(ctx, []int{s.head.Next, s.head.Next + 1}, func(ctx context.Context, id int) (file, error) {
 		return readFile(ctx, from, s.messages().key(id), anyContent)
 	})
 	return slices.ContainsFunc(probes, file.usable), err
