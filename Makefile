@@ -44,6 +44,20 @@ test-integration: build
 	@set -e; for script in scripts/install/*.sh; do bash $$script; done
 	go test $(TESTFLAGS) -tags integration -run '^TestIntegration' $$(grep -rl --include='*_test.go' '^func TestIntegration' . | xargs -n1 dirname | sort -u)
 
+# These three install llama.cpp and a small model into .tools first.
+.PHONY: test-live live-questions demo-local live-model
+test-live: build live-model
+	go test -v -count 1 -timeout 30m -tags live -run '^TestLive' ./internal/live
+
+live-questions: build live-model
+	go test -v -count 1 -timeout 3h -tags live -run '^TestQuestions' ./internal/live
+
+demo-local: build live-model
+	@bash scripts/live/demo.sh
+
+live-model:
+	@sh scripts/live/install.sh
+
 .PHONY: lint
 lint:
 	go vet -tags integration,live ./...

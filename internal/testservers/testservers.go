@@ -1,4 +1,4 @@
-//go:build integration && unix
+//go:build (integration || live) && unix
 
 // Package testservers starts real servers on loopback for integration tests,
 // and stops them when the test ends. scripts/install provides the programs.

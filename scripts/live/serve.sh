@@ -1,0 +1,15 @@
+#!/bin/sh
+# Serves the model that install.sh fetched, or LIVE_MODEL, on loopback.
+# Arguments go to llama-server, such as --port and --ctx-size.
+set -eu
+here="$(cd "$(dirname "$0")" && pwd)"
+prefix="$here/../../.tools/live"
+PATH="$prefix/llama/bin:$PATH"
+
+if [ -n "${LIVE_MODEL:-}" ]; then
+	set -- --model "$LIVE_MODEL" "$@"
+else
+	set -- --model "$prefix/model.gguf" --chat-template-file "$here/chat.jinja" "$@"
+fi
+# One slot has the whole context, and keeps the last prompt for the next call.
+exec llama-server --host 127.0.0.1 --parallel 1 --jinja --reasoning off --offline --no-webui "$@"
