@@ -39,6 +39,14 @@ func (f *Format) addTo(instruction string) string {
 	return strings.TrimLeft(instruction+"\n\nGive your final answer as one JSON value that fits this JSON Schema, with no other text:\n"+f.text, "\n")
 }
 
+func (f *Format) check(value json.RawMessage) error {
+	// Small models repeat the schema, which fits itself if it requires no key.
+	if string(value) == f.text && strings.HasPrefix(f.text, `{"`) {
+		return errors.New("it repeats the schema, in place of a value")
+	}
+	return f.schema.Validate(value)
+}
+
 // acceptAnswer takes the newest reply as the answer, or tells the model why it
 // does not fit.
 func (t *turn) acceptAnswer() (accepted bool, err error) {
@@ -47,7 +55,7 @@ func (t *turn) acceptAnswer() (accepted bool, err error) {
 	}
 	value, err := jsonIn(t.Text)
 	if err == nil {
-		err = t.Format.schema.Validate(value)
+		err = t.Format.check(value)
 	}
 	if err == nil {
 		t.Text, t.Output = string(value), value
