@@ -3,6 +3,7 @@ package pluginapi
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +14,14 @@ import (
 // Above this size, raw bytes and a handle are cheaper than a JSON string.
 const largeBody = 1024
 
+// ErrOverflow is in the error of CallModel if the model refused the messages for their size.
+var ErrOverflow = errors.New("too large for the model")
+
 func (c *Call) service(request ServiceRequest, body []byte) (ServiceResponse, []byte, error) {
 	response, data := c.host.Service(request, body)
+	if response.Overflow {
+		return response, nil, fmt.Errorf("%w: %s", ErrOverflow, response.Error)
+	}
 	if response.Error != "" {
 		return response, nil, errors.New(response.Error)
 	}

@@ -41,7 +41,10 @@ type ServiceRequest struct {
 type ServiceResponse struct {
 	// Error is a failure that the plugin may handle. A missing grant is not
 	// one: it ends the call.
-	Error       string          `json:"error,omitempty"`
+	Error string `json:"error,omitempty"`
+	// Overflow says that the Error of a model call is for the size of its messages.
+	Overflow bool `json:"overflow,omitempty"`
+
 	Value       json.RawMessage `json:"value,omitempty"`
 	Handle      int             `json:"handle,omitempty"`
 	Size        int             `json:"size,omitempty"`

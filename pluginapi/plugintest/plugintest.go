@@ -157,7 +157,7 @@ func (h *callHost) Service(request api.ServiceRequest, body []byte) (api.Service
 	}
 	response, data, err := h.serve(request, body)
 	if err != nil {
-		return api.ServiceResponse{Error: err.Error()}, nil
+		return api.ServiceResponse{Error: err.Error(), Overflow: errors.Is(err, api.ErrOverflow)}, nil
 	}
 	return response, slices.Clone(data)
 }

@@ -75,7 +75,7 @@ func (c *caller) Service(ctx context.Context, request api.ServiceRequest, body [
 	}
 	response, data, err := c.serve(ctx, request, body)
 	if err != nil {
-		return api.ServiceResponse{Error: err.Error()}, nil, ctx.Err()
+		return api.ServiceResponse{Error: err.Error(), Overflow: model.IsOverflow(err)}, nil, ctx.Err()
 	}
 	return response, data, nil
 }

@@ -43,7 +43,12 @@ func (t *turn) askModel(ctx context.Context) (*model.Response, error) {
 		return &model.Response{Content: verdict.Content, StopReason: api.StopEndTurn}, nil
 	}
 
+	undoEdits := t.Session.MarkEdits()
 	reply, err := t.callWithinContext(ctx)
+	if model.IsOverflow(err) {
+		// The cause may be a setting, and mending that must find the conversation whole.
+		undoEdits()
+	}
 	if err != nil && ctx.Err() != nil {
 		// What the user has seen of the reply stays in the conversation.
 		seen := slices.DeleteFunc(reply.Content, func(b api.Block) bool { return b.Type != api.TextBlock })
@@ -98,8 +103,7 @@ func (t *turn) callWithinContext(ctx context.Context) (*model.Response, error) {
 	}
 	for retries = 0; ; retries++ {
 		reply, err := t.call(ctx)
-		var refusal *model.Error
-		if !errors.As(err, &refusal) || refusal.Kind != model.Overflow {
+		if !model.IsOverflow(err) {
 			return reply, err
 		}
 		if retries == dispatch.MaxRetries {

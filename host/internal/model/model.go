@@ -5,6 +5,7 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/agenthost/agenthost/pluginapi"
@@ -89,3 +90,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.Err }
+
+// IsOverflow reports whether a request was refused as too large for the model.
+func IsOverflow(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Kind == Overflow
+}

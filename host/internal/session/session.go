@@ -147,6 +147,13 @@ func (s *Session) Edit(author string, edits []pluginapi.Edit) error {
 	return nil
 }
 
+// MarkEdits returns a function that undoes all edits from now on. It is good
+// until the next Append or Commit.
+func (s *Session) MarkEdits() (undo func()) {
+	view, recorded, damaged := s.view, len(s.pending.Edits), slices.Clone(s.damaged)
+	return func() { s.view, s.pending.Edits, s.damaged = view, s.pending.Edits[:recorded], damaged }
+}
+
 func (s *Session) forgetDamagedBelow(id int) {
 	s.damaged = slices.DeleteFunc(s.damaged, func(damaged int) bool { return damaged < id })
 }
