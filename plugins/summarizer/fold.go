@@ -14,6 +14,8 @@ const (
 	heading = "[Summary of the messages that are no longer shown]\n"
 	// gaveUp is set for the rest of a turn in which a summary has failed.
 	gaveUp = "gave_up"
+	// The model's context can be far smaller than the host believes.
+	maxHalvings = 3
 )
 
 // fold replaces older rounds with a summary. Where it cannot, it changes nothing
@@ -32,12 +34,18 @@ func (cfg config) fold(c *pluginapi.Call) (pluginapi.Reply, error) {
 	if overflow && c.Request.Fill <= 1 {
 		capacity = c.Request.Tokens // all that is known is that the real one is less
 	}
-	folded, size := cfg.choose(c.Request, all, capacity)
-	if folded == 0 || !cfg.worthwhile(c, all, size, capacity) {
+	cfg.choose(c.Request, all, capacity)
+	if !cfg.worthwhile(c, all, capacity) {
 		return pluginapi.Reply{Reason: "too little to fold"}, nil
 	}
 
 	summary, err := cfg.summarize(c, all, capacity)
+	for halvings := 0; errors.Is(err, pluginapi.ErrOverflow) && halvings < maxHalvings; halvings++ {
+		capacity /= 2
+		cfg.choose(c.Request, all, capacity)
+		summary, err = cfg.summarize(c, all, capacity)
+	}
+	folded, size := dropped(all)
 	if err == nil && !cfg.tooMany(c.Request) && tokens.Text(heading+summary) >= size {
 		err = errors.New("the summary is no shorter than the messages")
 	}
@@ -60,9 +68,9 @@ func (cfg config) tooMany(request *pluginapi.RequestSummary) bool {
 	return cfg.MaxMessages > 0 && request.Messages > cfg.MaxMessages
 }
 
-// choose marks the rounds to fold, and counts their messages and tokens. What
-// stays is at most half of what sets off a summary, so that the next is far off.
-func (cfg config) choose(request *pluginapi.RequestSummary, all []*rounds.Round, capacity int) (messages, size int) {
+// choose marks the rounds to fold. What stays is at most half of what sets off a
+// summary, so that the next is far off.
+func (cfg config) choose(request *pluginapi.RequestSummary, all []*rounds.Round, capacity int) {
 	keepMessages, keepTokens := cfg.KeepRecent, int(cfg.AtFill*float64(capacity))/2
 	if cfg.tooMany(request) {
 		keepMessages = min(keepMessages, cfg.MaxMessages/2)
@@ -75,7 +83,13 @@ func (cfg config) choose(request *pluginapi.RequestSummary, all []*rounds.Round,
 		if !r.Required() {
 			keepTokens -= r.Tokens
 		}
-		if r.Dropped = !recent && !r.Required(); r.Dropped {
+		r.Dropped = !recent && !r.Required()
+	}
+}
+
+func dropped(all []*rounds.Round) (messages, size int) {
+	for _, r := range all {
+		if r.Dropped {
 			messages, size = messages+len(r.Messages), size+r.Tokens
 		}
 	}
@@ -84,7 +98,7 @@ func (cfg config) choose(request *pluginapi.RequestSummary, all []*rounds.Round,
 
 // worthwhile spares a model call that could not help: one that would fold
 // little but the last summary, or leave the request too large all the same.
-func (cfg config) worthwhile(c *pluginapi.Call, all []*rounds.Round, size, capacity int) bool {
+func (cfg config) worthwhile(c *pluginapi.Call, all []*rounds.Round, capacity int) bool {
 	news := 0
 	for _, r := range all {
 		if r.Dropped && r.Kind != rounds.Inserted {
@@ -94,7 +108,8 @@ func (cfg config) worthwhile(c *pluginapi.Call, all []*rounds.Round, size, capac
 	if cfg.tooMany(c.Request) {
 		return news > 0
 	}
-	return 10*news >= min(c.Request.Tokens, capacity) && c.Request.Tokens-size < capacity
+	_, size := dropped(all)
+	return news > 0 && 10*news >= min(c.Request.Tokens, capacity) && c.Request.Tokens-size < capacity
 }
 
 // insertion puts the summary where the first folded round was.

@@ -70,7 +70,12 @@ func (cfg config) makeRoom(c *pluginapi.Call) (pluginapi.Reply, error) {
 		if b.round.Dropped {
 			continue
 		}
-		content, err := b.shrink(c)
+		keep := excerptTokens
+		if c.Request.Fill > 1 && (b.round.Task || b.round.Newest) {
+			// The limit is known, so what the model has yet to read can have half the room left.
+			keep = max(keep, min((target-size)/2/len(chosen), b.Tokens/2))
+		}
+		content, err := b.shrink(c, keep)
 		if err != nil {
 			return pluginapi.Reply{}, err
 		}

@@ -24,8 +24,9 @@ type largeBlock struct {
 }
 
 // shrink returns content that is smaller than the block's. Where the offloader
-// offers its tool, the whole stays within the model's reach.
-func (b largeBlock) shrink(c *pluginapi.Call) ([]pluginapi.Block, error) {
+// offers its tool, the whole stays within the model's reach. Otherwise the model
+// gets keep tokens of it.
+func (b largeBlock) shrink(c *pluginapi.Call, keep int) ([]pluginapi.Block, error) {
 	key, content := b.ID, b.Content
 	if b.Type != pluginapi.ToolResultBlock {
 		key, content = "message_"+strconv.Itoa(b.messageID), []pluginapi.Block{b.Block}
@@ -48,23 +49,24 @@ func (b largeBlock) shrink(c *pluginapi.Call) ([]pluginapi.Block, error) {
 		}
 	}
 	if b.Type != pluginapi.ToolResultBlock {
-		c.Warn("message " + strconv.Itoa(b.messageID) + " does not fit the model's context, so the model gets only part of it (" + placeholder.Label(b.Block) + ")")
+		c.Warn("message " + strconv.Itoa(b.messageID) + " (" + placeholder.Label(b.Block) + ") does not fit the context, so the model gets only part of it; " +
+			"builtin:offloader would let it read the rest, and [model] context_tokens sets the context's size")
 	}
-	text, err := cut(c, content)
+	text, err := cut(c, content, keep)
 	return []pluginapi.Block{pluginapi.Text(text)}, err
 }
 
-func cut(c *pluginapi.Call, content []pluginapi.Block) (string, error) {
+func cut(c *pluginapi.Call, content []pluginapi.Block, budget int) (string, error) {
 	text := ""
 	for _, b := range content {
 		part := "[" + placeholder.Label(b) + ", left out]"
 		if placeholder.IsText(b) {
 			var err error
-			if part, err = placeholder.Excerpt(c, b, max(excerptTokens/len(content), 40)); err != nil {
+			if part, err = placeholder.Excerpt(c, b, max(budget/len(content), 40)); err != nil {
 				return "", err
 			}
 		}
 		text += "\n" + part
 	}
-	return "[Cut to fit the context.]" + clip.Middle(text, excerptTokens+40), nil
+	return "[Cut to fit the context.]" + clip.Middle(text, budget+40), nil
 }

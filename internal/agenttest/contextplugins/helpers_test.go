@@ -200,6 +200,18 @@ func (a *agent) run(prompt string, flags ...string) turn {
 	return result
 }
 
+// chat runs the prompts in one process, and returns their requests.
+func (a *agent) chat(prompts ...string) []*request {
+	a.t.Helper()
+	before := len(a.server.Requests())
+	command := agenttest.Command(a.t, a.dir, "chat", "--session", "s")
+	command.Stdin = strings.NewReader(strings.Join(prompts, "\n"))
+	if output, err := command.CombinedOutput(); err != nil {
+		a.t.Fatalf("%v: %s", err, output)
+	}
+	return a.server.Requests()[before:]
+}
+
 func (a *agent) write(name, content string) {
 	a.t.Helper()
 	agenttest.Write(a.t, filepath.Join(a.dir, name), content)

@@ -35,7 +35,7 @@ func TestOverflowLeavesResultsRetrievableBesideTheOffloader(t *testing.T) {
 func TestKnownLimitIsKeptBeforeSending(t *testing.T) {
 	t.Parallel()
 	run := start(t, setup{toml: window + largedata, limit: 20_000, model: "context_tokens = 20000"}).plan(users(470)).run("The task.")
-	if has(t, run.last().Last(), "[Cut to fit"); len(run.refused) > 0 {
+	if has(t, run.last().Last(), "[Cut to fit", `"User_40"`, `"User_450"`); len(run.refused) > 0 {
 		t.Errorf("%d requests were refused", len(run.refused))
 	}
 }

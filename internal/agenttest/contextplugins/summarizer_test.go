@@ -55,7 +55,7 @@ func TestSummaryOnOverflow(t *testing.T) {
 func TestSummaryOfFarMoreThanFits(t *testing.T) {
 	t.Parallel()
 	large := start(t, setup{toml: largedata})
-	large.plan(times(20, users(12))...).run("An earlier task.")
+	large.plan(times(60, users(12))...).run("An earlier task.")
 	small := start(t, setup{toml: fmt.Sprintf("[storage]\nsessions = %q\n", large.dir+"/sessions") + summarizer + largedata, limit: 8000, summary: say("Gist.")})
 	has(t, text(small.run("The task.").last()), "Gist.", "The task.")
 }

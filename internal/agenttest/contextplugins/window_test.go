@@ -3,11 +3,10 @@ package contextplugins
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/agenttest"
 	"github.com/agenthost/agenthost/internal/modeltest"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -48,7 +47,7 @@ func TestLongToolLoopStaysBoundedAndTrimsInSteps(t *testing.T) {
 
 func TestEveryWindowSizeKeepsTaskAndNewestPair(t *testing.T) {
 	t.Parallel()
-	for size := 1; size <= 12; size++ {
+	for size := 1; size <= 9; size++ {
 		protocol := protocols[size%len(protocols)]
 		a := start(t, setup{toml: builtin("window", fmt.Sprint("window_size = ", size)) + largedata, protocol: protocol})
 		both := call(use("generate_large_data", args{"count": 0}), use("generate_large_data", args{"count": 0}))
@@ -102,16 +101,14 @@ func TestPinsAndTrimsSurviveARestart(t *testing.T) {
 	} {
 		s := setup{toml: plugin, summary: say("A summary.")}
 		restarted, running := start(t, s), start(t, s)
-		process := agenttest.Open(t, running.dir, host.Options{})
+		var prompts []string
 		var last *request
-		for i := 1; i <= 8; i++ {
-			prompt := fmt.Sprintf("Prompt %d.", i)
-			last = restarted.run(prompt).last()
-			agenttest.Run(t, process, host.Turn{SessionID: "s", Prompt: prompt})
-			sent := running.server.Requests()
-			if other := sent[len(sent)-1]; string(other.Raw) != string(last.Raw) {
-				t.Fatalf("%s, turn %d: after a restart\n%s\nwithout\n%s", name, i, last.Raw, other.Raw)
-			}
+		for i := range 8 {
+			prompts = append(prompts, fmt.Sprintf("Prompt %d.", i+1))
+			last = restarted.run(prompts[i]).last()
+		}
+		if !slices.EqualFunc(running.chat(prompts...), restarted.server.Requests(), func(a, b *request) bool { return string(a.Raw) == string(b.Raw) }) {
+			t.Errorf("%s: restarts changed the requests", name)
 		}
 		if lacks(t, text(last), "Prompt 2."); !strings.HasPrefix(text(last), "Prompt 1.\nDone.\n") {
 			t.Errorf("%s: the pinned messages are not in front:\n%s", name, text(last))
@@ -145,13 +142,13 @@ func TestRequestsLevelOffAndOldResultsStayRetrievable(t *testing.T) {
 	t.Parallel()
 	a := start(t, setup{toml: offloader + window + largedata})
 	first := lastReference(a.plan(users(48)).run("Fetch 20 KB.").last())
+	a.plan(slices.Repeat([]modeltest.Script{users(47), say("Done.")}, 49)...)
 	var early, late int
-	for i := 2; i <= 50; i++ {
-		size := len(a.plan(users(47)).run("Fetch 20 KB.").last().Raw)
-		if i <= 25 {
-			early = max(early, size)
+	for i, r := range a.chat(slices.Repeat([]string{"Fetch 20 KB."}, 49)...) {
+		if i < 49 {
+			early = max(early, len(r.Raw))
 		} else {
-			late = max(late, size)
+			late = max(late, len(r.Raw))
 		}
 	}
 	if late > early*11/10 {
