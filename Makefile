@@ -67,4 +67,4 @@ lint:
 
 .PHONY: clean
 clean:
-	rm -rf bin dist host/internal/builtin/modules/*.gz
+	rm -rf bin dist host/internal/builtin/modules/*

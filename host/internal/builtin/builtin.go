@@ -42,6 +42,15 @@ type Module struct {
 	Read   func() ([]byte, error)
 }
 
+// DescriptionsFolder holds what modules have said of themselves, in the cache
+// and beside the embedded modules.
+const DescriptionsFolder = "descriptions"
+
+// Description reads a file that `make` put into DescriptionsFolder.
+func Description(name string) ([]byte, error) {
+	return modules.ReadFile(path.Join("modules", DescriptionsFolder, name))
+}
+
 // Names lists the bundled plugins.
 func Names() []string {
 	mains, _ := fs.Glob(sources.Files, "*/*/main.go")

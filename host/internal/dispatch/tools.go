@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"time"
 
@@ -115,5 +116,9 @@ func (r *ToolRun) Done() bool {
 func (r *ToolRun) Finish(ctx context.Context) (api.Reply, time.Duration, error) {
 	<-r.done
 	reply, err := r.d.settle(ctx, r.invocation)
+	// A tool's error goes to the model, but only the user can give a grant.
+	if _, ungranted := errors.AsType[*plugin.GrantError](err); ungranted {
+		r.invocation.caller.Log("warn", err.Error())
+	}
 	return reply, r.invocation.took, err
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agenthost/agenthost/host/internal/builtin"
 	"github.com/agenthost/agenthost/host/internal/config"
 	"github.com/agenthost/agenthost/host/internal/sandbox"
 	"github.com/agenthost/agenthost/host/internal/schema"
@@ -46,13 +47,14 @@ type Description struct {
 // Describe asks a module what it offers, with no grants. The answer is cached,
 // so a plugin that a run does not call is never loaded.
 func (l *Loader) Describe(ctx context.Context, entry config.Plugin, module source.Module) (Description, error) {
-	key, err := json.Marshal([]any{descriptionFormat, module.Digest, entry.Config, entry.Tools})
+	name := DescriptionName(entry, module)
+	file := filepath.Join(l.CacheDir, builtin.DescriptionsFolder, name)
+	cached, err := builtin.Description(name)
 	if err != nil {
-		return Description{}, err
+		cached, err = os.ReadFile(file)
 	}
-	file := filepath.Join(l.CacheDir, "descriptions", fmt.Sprintf("%x.json", sha256.Sum256(key)))
 	var description Description
-	if cached, err := os.ReadFile(file); err == nil && json.Unmarshal(cached, &description) == nil && description.Kind != "" {
+	if err == nil && json.Unmarshal(cached, &description) == nil && description.Kind != "" {
 		return description, nil
 	}
 
@@ -64,6 +66,12 @@ func (l *Loader) Describe(ctx context.Context, entry config.Plugin, module sourc
 		_ = atomicfile.Write(file, data) // without a cache, the next start asks again
 	}
 	return description, nil
+}
+
+// DescriptionName names a cached description after all that it depends on.
+func DescriptionName(entry config.Plugin, module source.Module) string {
+	key, _ := json.Marshal([]any{descriptionFormat, module.Digest, entry.Config, entry.Tools}) // the loader has checked their JSON
+	return fmt.Sprintf("%x.json", sha256.Sum256(key))
 }
 
 func (l *Loader) askModule(ctx context.Context, entry config.Plugin, module source.Module) (Description, error) {

@@ -1,11 +1,13 @@
 package plugin
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/agenthost/agenthost/host/internal/config"
+	"github.com/agenthost/agenthost/host/internal/sandbox/egress"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -86,9 +88,27 @@ func checkGrants(allow config.Allow, manifest api.Manifest) error {
 	return nil
 }
 
+// GrantError is a call's use of something that its entry does not grant.
+type GrantError struct {
+	what   string
+	needed config.Allow
+}
+
+func (e *GrantError) Error() string { return e.what + "; this line would grant it: " + e.needed.Line() }
+
 // NotGranted is the error for a use of a service that the entry does not grant.
 func (p *Plugin) NotGranted(service api.Service) error {
 	allow := p.Entry.Allow
 	allow.Services = union(allow.Services, string(service))
-	return fmt.Errorf("it used the %s service, which its entry does not grant; this line would: %s", service, allow.Line())
+	return &GrantError{fmt.Sprintf("it used the %s service, which its entry does not grant", service), allow}
+}
+
+// withGrantLine makes a GrantError of a request that a host grant would allow.
+func withGrantLine(err error, allow config.Allow) error {
+	denial, ok := errors.AsType[*egress.DeniedError](err)
+	if !ok || denial.Host == "" {
+		return err
+	}
+	allow.Hosts = union(allow.Hosts, denial.Host)
+	return &GrantError{denial.Error(), allow}
 }

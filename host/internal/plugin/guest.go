@@ -2,8 +2,6 @@ package plugin
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/config"
 	"github.com/agenthost/agenthost/host/internal/sandbox"
-	"github.com/agenthost/agenthost/host/internal/sandbox/egress"
 	"github.com/agenthost/agenthost/host/internal/source"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -93,21 +90,7 @@ func (g *guest) call(ctx context.Context, caller Caller, call sandbox.Call) ([]b
 	}
 	call.Log = caller.Log
 	output, err := g.pool.Load().Call(ctx, call)
-	return output, g.explain(err, caller)
-}
-
-// explain adds to a denied request the line that would grant it. The user is
-// told too, as a tool's error goes only to the model.
-func (g *guest) explain(err error, caller Caller) error {
-	denial, ok := errors.AsType[*egress.DeniedError](err)
-	if !ok || denial.Host == "" {
-		return err
-	}
-	allow := g.entry.Allow
-	allow.Hosts = union(allow.Hosts, denial.Host)
-	err = fmt.Errorf("%w; this line would grant it: %s", err, allow.Line())
-	caller.Log("warn", err.Error())
-	return err
+	return output, withGrantLine(err, g.entry.Allow)
 }
 
 func (g *guest) Release(conversation string) {

@@ -73,11 +73,18 @@ func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (
 		set.Paths = append(set.Paths, module.Paths...)
 	}
 	guarded := around.Guarded.With(cfg)
-	guarded.Hidden = append(guarded.Hidden, l.CacheDir)
-	guarded.ReadOnly = append(guarded.ReadOnly, set.Paths...)
+	guarded.Hidden = union(guarded.Hidden, l.CacheDir)
+	guarded.ReadOnly = slices.Concat(guarded.ReadOnly, set.Paths)
+	policies := make([]sandbox.Policy, len(plugins))
+	err = eachEntry(cfg.Plugins, func(i int, entry config.Plugin) error {
+		policies[i] = policyFor(entry, cfg, guarded)
+		return policies[i].Check()
+	})
+	if err != nil {
+		return nil, err
+	}
 	for i, p := range plugins {
-		policy := policyFor(p.Entry, cfg, guarded)
-		entry := p.Entry
+		entry, policy := p.Entry, policies[i]
 		entry.Where = ""
 		p.Runner = around.Previous.carryOver([]any{p.Digest, entry, policy}, func() Runner {
 			return l.newRunner(p.Entry, modules[i], descriptions[i], policy)

@@ -87,13 +87,13 @@ func (r *plainRunner) Run(ctx context.Context, call *api.Call, caller Caller) (a
 	}
 	export, _ := r.description.exportFor(tool) // checked when it was described
 	if export == "" {
-		return r.runCommand(ctx, caller, sandbox.Command{Args: append([]string{r.entry.Name}, values.argv(tool.Args)...), Stdin: input})
+		return r.runCommand(ctx, sandbox.Command{Args: append([]string{r.entry.Name}, values.argv(tool.Args)...), Stdin: input})
 	}
 	output, err := r.call(ctx, caller, sandbox.Call{Export: export, Input: input})
 	return api.Reply{Decision: api.Continue, Content: []api.Block{outputBlock(output)}}, err
 }
 
-func (r *plainRunner) runCommand(ctx context.Context, caller Caller, command sandbox.Command) (api.Reply, error) {
+func (r *plainRunner) runCommand(ctx context.Context, command sandbox.Command) (api.Reply, error) {
 	if strings.ContainsRune(strings.Join(command.Args, ""), 0) {
 		return api.Reply{}, errors.New("a command's argument cannot hold a NUL character")
 	}
@@ -102,7 +102,7 @@ func (r *plainRunner) runCommand(ctx context.Context, caller Caller, command san
 	}
 	result, err := r.pool.Load().RunCommand(ctx, command)
 	if err != nil {
-		return api.Reply{}, r.explain(err, caller)
+		return api.Reply{}, withGrantLine(err, r.entry.Allow)
 	}
 	failed := result.ExitCode != 0
 	var content []api.Block

@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tetratelabs/wabin/wasm"
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/agenthost/agenthost/host/internal/sandbox/sandboxtest"
+	"github.com/agenthost/agenthost/internal/checkout"
 )
 
 const printerDir = "../../../plugins/printer"
@@ -46,7 +49,7 @@ func BenchmarkStart(b *testing.B) {
 		}
 	})
 	b.Run("warm", func(b *testing.B) {
-		engine := NewEngine(sandboxtest.CacheDir())
+		engine := NewEngine(checkout.CacheDir())
 		start(b)(engine.Load(b.Context(), source))
 		for b.Loop() {
 			start(b)(engine.Load(b.Context(), source))
@@ -68,10 +71,27 @@ func BenchmarkCall(b *testing.B) {
 	}
 }
 
-// BenchmarkDeadline compares a guest with the same one on bare wazero. They take
-// turns, and the best times count, so that other load on the machine cancels out.
+// BenchmarkDeadline compares guests with the same ones on bare wazero. The two
+// handmade ones do next to nothing between two counts, which is the worst case.
 func BenchmarkDeadline(b *testing.B) {
-	ctx, wasm := b.Context(), guest(b)
+	const get, set, tee = wasm.OpcodeLocalGet, wasm.OpcodeLocalSet, wasm.OpcodeLocalTee
+	plain := func(m *wasm.Module) {
+		m.ExportSection[0].Name, m.CodeSection[0].LocalTypes = "plain", []byte(i32+i32)
+	}
+	// for i := range 4M { hash = hash*31 + memory[i] }; memory[0] = hash
+	hashing := slices.Concat([]byte{wasm.OpcodeLoop, 0x40, get, 1}, i32Const(31),
+		[]byte{wasm.OpcodeI32Mul, get, 0, wasm.OpcodeI32Load8U, 0, 0, wasm.OpcodeI32Add, set, 1, get, 0}, i32Const(1),
+		[]byte{wasm.OpcodeI32Add, tee, 0}, i32Const(4<<20), []byte{wasm.OpcodeI32LtU, wasm.OpcodeBrIf, 0, wasm.OpcodeEnd},
+		i32Const(0), []byte{get, 1, wasm.OpcodeI32Store, 0, 0})
+	b.Run("go", func(b *testing.B) { compareWithBare(b, guest(b)) })
+	b.Run("loop", func(b *testing.B) { compareWithBare(b, handmade(plain, hashing)) })
+	b.Run("calls", func(b *testing.B) { compareWithBare(b, handmade(plain, callTree(20)...)) })
+}
+
+// compareWithBare has the two take turns, and the best times count, so that other
+// load on the machine cancels out.
+func compareWithBare(b *testing.B, wasm []byte) {
+	ctx := b.Context()
 	pool := newPool(b, wasm, Policy{}, PoolOptions{})
 	bare := wazero.NewRuntime(ctx)
 	defer bare.Close(ctx)

@@ -10,7 +10,7 @@ import (
 )
 
 // project mounts a folder at /p, with much in and around it that must stay safe.
-func project(t *testing.T, writable bool) (pool *Pool, top string) {
+func project(t testing.TB, wasm []byte, writable bool) (pool *Pool, top string) {
 	top = t.TempDir()
 	dir := filepath.Join(top, "project")
 	writeFiles(t, top, "outside.txt")
@@ -29,14 +29,14 @@ func project(t *testing.T, writable bool) (pool *Pool, top string) {
 		}
 		return names
 	}
-	return guestPool(t, Policy{
+	return newPool(t, wasm, Policy{
 		Mounts:   []Mount{{Guest: "/p", Host: dir, Writable: writable}},
 		Hidden:   in("agent.toml", "data/sessions", "later/artifacts"),
 		ReadOnly: in("plugins/tool.wasm", "src/mine", "current/v1.wasm"),
-	}), top
+	}, PoolOptions{}), top
 }
 
-func snapshot(t *testing.T, dir string) (all string) {
+func snapshot(t testing.TB, dir string) (all string) {
 	must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 		all += fmt.Sprintln(path, info.Mode(), info.Size(), info.ModTime())
 		return err
@@ -66,7 +66,7 @@ func TestNoFolderByDefault(t *testing.T) {
 }
 
 func TestAReadOnlyFolder(t *testing.T) {
-	pool, top := project(t, false)
+	pool, top := project(t, guest(t), false)
 	wantOutput(t, pool, "read /p/alias.txt", "notes.txt")
 	wantOutput(t, pool, "list /p/sub", "a.txt")
 	wantRefused(t, pool, top, "write /p/notes.txt x", "write /p/new.txt x", "truncate /p/notes.txt", "truncate /p/new.txt",
@@ -74,7 +74,7 @@ func TestAReadOnlyFolder(t *testing.T) {
 }
 
 func TestAWritableFolder(t *testing.T) {
-	pool, _ := project(t, true)
+	pool, _ := project(t, guest(t), true)
 	for _, action := range []string{
 		"mkdir /p/a/b", "write /p/a/b/c.txt hello", "rename /p/a /p/z", "touch /p/z/b/c.txt", "remove /p/sub/a.txt", "remove /p/sub",
 		"write /p/plugins/readme.txt x", "write /p/data/mine.csv x",
@@ -86,7 +86,7 @@ func TestAWritableFolder(t *testing.T) {
 }
 
 func TestNoWayOutOfAFolder(t *testing.T) {
-	pool, top := project(t, true)
+	pool, top := project(t, guest(t), true)
 	wantRefused(t, pool, top, "read /p/../outside.txt", "read /p/sub/../../outside.txt", "read /p/up/outside.txt", "read /p/out.txt",
 		"read /p/absolute.txt", "list /p/up", "write /p/out.txt x", "write /p/dangling x", "write /p/up/new.txt x", "touch /p/out.txt",
 		"rename /p/notes.txt /p/up/n", "remove /p/up/outside.txt", "symlink notes.txt /p/l", "link /p/notes.txt /p/l",
@@ -94,7 +94,7 @@ func TestNoWayOutOfAFolder(t *testing.T) {
 }
 
 func TestHiddenPathsAreNotThere(t *testing.T) {
-	pool, top := project(t, true)
+	pool, top := project(t, guest(t), true)
 	wantOutput(t, pool, "list /p/data", "")
 	wantOutput(t, pool, "list /p/deep", "")
 	if names, _ := do(t, pool, "list /p"); !strings.Contains(names, "notes.txt") || strings.Contains(names, "agent.toml") || strings.Contains(names, ".git") {
@@ -107,7 +107,7 @@ func TestHiddenPathsAreNotThere(t *testing.T) {
 }
 
 func TestModulesAndSourcesCannotBeChanged(t *testing.T) {
-	pool, top := project(t, true)
+	pool, top := project(t, guest(t), true)
 	wantRefused(t, pool, top, "write /p/plugins/tool.wasm x", "truncate /p/plugins/tool.wasm", "write /p/module x", "remove /p/plugins/tool.wasm",
 		"rename /p/notes.txt /p/plugins/tool.wasm", "rename /p/plugins /p/x", "write /p/src/mine/more.go x", "rename /p/src /p/x",
 		"write /p/real/v1.wasm x", "remove /p/current", "rename /p/sub /p/current", "rename /p/real /p/x")

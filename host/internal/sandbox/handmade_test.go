@@ -47,17 +47,21 @@ func forever(body ...[]byte) []byte {
 	return slices.Concat([]byte{wasm.OpcodeLoop, 0x40}, slices.Concat(body...), []byte{wasm.OpcodeBr, 0, wasm.OpcodeEnd})
 }
 
-func TestEveryWayToSpinMeetsTheDeadline(t *testing.T) {
-	// Each function calls the next twice: 2^60 calls, and no loop.
-	tree := make([][]byte, 61)
-	for i := range byte(60) {
+// callTree is functions that each call the next twice: 2^depth calls, and no loop.
+func callTree(depth byte) [][]byte {
+	tree := make([][]byte, depth+1)
+	for i := range depth {
 		tree[i] = []byte{wasm.OpcodeCall, i + 1, wasm.OpcodeCall, i + 1}
 	}
+	return tree
+}
+
+func TestEveryWayToSpinMeetsTheDeadline(t *testing.T) {
 	second := uint32(1)
 	randomGet := importing(WASIModule, "random_get", wasm.FunctionType{Params: []byte(i32 + i32), Results: []byte(i32)})
 	for name, module := range map[string][]byte{
 		"loop":           handmade(nil, forever()),
-		"recursion":      handmade(nil, tree...),
+		"recursion":      handmade(nil, callTree(60)...),
 		"bulk memory":    handmade(nil, forever(i32Const(0), i32Const(1), i32Const(16<<20), []byte{0xfc, 11, 0})),
 		"slow imports":   handmade(randomGet, forever(i32Const(0), i32Const(16<<20), []byte{wasm.OpcodeCall, 0, wasm.OpcodeDrop})),
 		"start function": handmade(func(m *wasm.Module) { m.StartSection = &second }, nil, forever()),

@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/agenthost/agenthost/host/internal/sandbox/sandboxtest"
+	"github.com/agenthost/agenthost/internal/checkout"
 )
 
 // shared keeps each module loaded for all tests.
-var shared = NewEngine(sandboxtest.CacheDir())
+var shared = NewEngine(checkout.CacheDir())
 
 func must(t testing.TB, err error) {
 	t.Helper()

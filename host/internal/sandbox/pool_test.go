@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agenthost/agenthost/host/internal/sandbox/sandboxtest"
+	"github.com/agenthost/agenthost/internal/checkout"
 )
 
 func countFor(t *testing.T, pool *Pool, owners ...string) (counts string) {
@@ -103,7 +103,7 @@ func TestIdleAndSwollenInstancesAreDropped(t *testing.T) {
 }
 
 func TestClosingLetsARunningCallFinish(t *testing.T) {
-	engine := NewEngine(sandboxtest.CacheDir())
+	engine := NewEngine(checkout.CacheDir())
 	module, err := engine.Load(t.Context(), sourceOf(guest(t)))
 	must(t, err)
 	pool := module.NewPool(Policy{}, PoolOptions{})

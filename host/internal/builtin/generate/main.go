@@ -10,6 +10,8 @@ import (
 	"github.com/agenthost/agenthost/host/internal/builtin"
 )
 
+const packed = "host/internal/builtin/modules"
+
 func main() {
 	log.SetFlags(0)
 	output, err := filepath.Abs("bin/plugins")
@@ -17,8 +19,11 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, name := range builtin.Names() {
-		if err := builtin.Build(context.Background(), ".", name, filepath.Join(output, name+".wasm"), "host/internal/builtin/modules"); err != nil {
+		if err := builtin.Build(context.Background(), ".", name, filepath.Join(output, name+".wasm"), packed); err != nil {
 			log.Fatalf("%s: %v", name, err)
 		}
+	}
+	if err := describeFirstEntries(context.Background(), output, packed); err != nil {
+		log.Fatal(err)
 	}
 }

@@ -1,5 +1,4 @@
-// Package sandboxtest gives tests real modules, and a compile cache that
-// outlives the test run: compiling a Go guest under -race takes many seconds.
+// Package sandboxtest gives tests modules to run.
 package sandboxtest
 
 import (
@@ -14,15 +13,6 @@ import (
 
 	"github.com/agenthost/agenthost/internal/gobuild"
 )
-
-// CacheDir returns the cache folder that all tests share.
-func CacheDir() string {
-	base, err := os.UserCacheDir()
-	if err != nil {
-		base = os.TempDir()
-	}
-	return filepath.Join(base, "agenthost-test")
-}
 
 var built sync.Map
 
