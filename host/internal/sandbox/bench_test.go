@@ -78,14 +78,14 @@ func BenchmarkDeadline(b *testing.B) {
 	plain := func(m *wasm.Module) {
 		m.ExportSection[0].Name, m.CodeSection[0].LocalTypes = "plain", []byte(i32+i32)
 	}
-	// for i := range 4M { hash = hash*31 + memory[i] }; memory[0] = hash
+	// for i := range 1 << 18 { hash = hash*31 + memory[i] }; memory[0] = hash
 	hashing := slices.Concat([]byte{wasm.OpcodeLoop, 0x40, get, 1}, i32Const(31),
 		[]byte{wasm.OpcodeI32Mul, get, 0, wasm.OpcodeI32Load8U, 0, 0, wasm.OpcodeI32Add, set, 1, get, 0}, i32Const(1),
-		[]byte{wasm.OpcodeI32Add, tee, 0}, i32Const(4<<20), []byte{wasm.OpcodeI32LtU, wasm.OpcodeBrIf, 0, wasm.OpcodeEnd},
+		[]byte{wasm.OpcodeI32Add, tee, 0}, i32Const(1<<18), []byte{wasm.OpcodeI32LtU, wasm.OpcodeBrIf, 0, wasm.OpcodeEnd},
 		i32Const(0), []byte{get, 1, wasm.OpcodeI32Store, 0, 0})
 	b.Run("go", func(b *testing.B) { compareWithBare(b, guest(b)) })
 	b.Run("loop", func(b *testing.B) { compareWithBare(b, handmade(plain, hashing)) })
-	b.Run("calls", func(b *testing.B) { compareWithBare(b, handmade(plain, callTree(20)...)) })
+	b.Run("calls", func(b *testing.B) { compareWithBare(b, handmade(plain, callTree(16)...)) })
 }
 
 // compareWithBare has the two take turns, and the best times count, so that other

@@ -217,6 +217,6 @@ func onFiles(action, rest string) (string, error) {
 // plain is work without the kernel, for a runtime with no rewrite.
 //
 //go:wasmexport plain
-func plain() { work(500) }
+func plain() { work(100) }
 
 func main() {}
