@@ -32,15 +32,12 @@ func describeFirstEntries(ctx context.Context, built, packed string) error {
 	loader := plugin.Loader{Engine: sandbox.NewEngine(""), Resolver: source.Resolver{CacheDir: packed, Progress: func(string) {}}}
 	var current []string
 	for _, first := range firstEntries {
-		entry, err := config.NewPlugin(filepath.Join(built, first.name+".wasm"), built)
+		module, err := loader.Resolve(ctx, filepath.Join(built, first.name+".wasm"), "")
 		if err != nil {
 			return err
 		}
-		module, err := loader.Resolve(ctx, entry.Source, "")
-		if err != nil {
-			return err
-		}
-		entry.Config, module.Builtin = json.RawMessage(first.config), true
+		module.Builtin = true
+		entry := config.Plugin{Name: first.name, Config: json.RawMessage(first.config)}
 		if _, err := loader.Describe(ctx, entry, module); err != nil {
 			return fmt.Errorf("%s: %w", first.name, err)
 		}
