@@ -32,6 +32,8 @@ type Store struct {
 	names      namer
 	extensions bool      // false on S3, where Strands uses none
 	metadata   *metadata // nil outside a folder
+	// keyPrefix leads a new reference on S3, where Strands needs the whole key.
+	keyPrefix string
 }
 
 // Owner is a session or, for a run that has none, that run.
@@ -51,15 +53,19 @@ type Info struct {
 // New keeps artifacts in s. The location, as given to stores.Open, selects
 // Strands' conventions for a folder or for S3; it is empty for any other store.
 func New(s store.Store, location string) *Store {
-	artifacts := &Store{objects: s, extensions: !strings.HasPrefix(location, "s3://")}
+	bucketAndPrefix, onS3 := strings.CutPrefix(location, "s3://")
+	artifacts := &Store{objects: s, extensions: !onS3}
+	if _, prefix, _ := strings.Cut(strings.TrimRight(bucketAndPrefix, "/"), "/"); onS3 && prefix != "" {
+		artifacts.keyPrefix = strings.TrimLeft(prefix, "/") + "/"
+	}
 	if location != "" && !strings.Contains(location, "://") {
 		artifacts.metadata = &metadata{objects: s}
 	}
 	return artifacts
 }
 
-// Put stores data durably, and returns its reference, a bare file name. The key
-// says what the data is, and need not be unique.
+// Put stores data durably, and returns its reference: a file's name, or on S3
+// an object's key. The argument key says what the data is, and need not be unique.
 func (s *Store) Put(ctx context.Context, owner Owner, key, contentType string, data []byte) (string, error) {
 	entry := record{Key: key, ContentType: cmp.Or(contentType, unknownType), Size: int64(len(data))}
 	stem := sanitize(key)
@@ -70,7 +76,7 @@ func (s *Store) Put(ctx context.Context, owner Owner, key, contentType string, d
 		entry.name, entry.Created = s.names.next(stem)
 		err := s.create(ctx, owner, entry, data)
 		if err == nil {
-			return entry.name, nil
+			return s.keyPrefix + entry.name, nil
 		}
 		// A conflict means that another process drew the same name.
 		if !errors.Is(err, store.ErrConflict) || attempts == 0 {

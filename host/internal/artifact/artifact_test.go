@@ -153,8 +153,11 @@ func TestNamesFollowStrands(t *testing.T) {
 
 func TestOnS3TheTypeIsOnTheObject(t *testing.T) {
 	objects := stores.NewMemory()
-	name := put(t, New(objects, "s3://bucket/prefix"), alice, "key", "data")
-	if object, err := objects.Get(t.Context(), name); err != nil || object.ContentType != "text/plain" || !strings.HasSuffix(name, "_key") {
+	s := New(objects, "s3://bucket/some/prefix/")
+	reference := put(t, s, alice, "key", "data")
+	wantContent(t, s, alice, reference, "data", "text/plain")
+	name, whole := strings.CutPrefix(reference, "some/prefix/")
+	if object, err := objects.Get(t.Context(), name); err != nil || !whole || object.ContentType != "text/plain" || !strings.HasSuffix(name, "_key") {
 		t.Errorf("%s: %+v, %v", name, object, err)
 	}
 	_, err := objects.Get(t.Context(), metadataKey)
