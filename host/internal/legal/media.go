@@ -100,14 +100,18 @@ func (b *builder) omit(block *pluginapi.Block, why string) pluginapi.Block {
 	return pluginapi.Text("(Left out " + what + ": " + why + ".)")
 }
 
-// uniqueName keeps to what Bedrock allows in a document's name.
-func (m *media) uniqueName(name string) string {
+// DocumentName keeps to what Bedrock allows in a document's name.
+func DocumentName(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool { return !alphanumeric(r) && !strings.ContainsRune("-()[]", r) })
 	name = strings.Join(words, " ")
 	if len(name) > maxDocumentName {
 		name = strings.TrimSpace(name[:maxDocumentName])
 	}
-	name = cmp.Or(name, "document")
+	return cmp.Or(name, "document")
+}
+
+func (m *media) uniqueName(name string) string {
+	name = DocumentName(name)
 	stem := strings.TrimSpace(name[:min(len(name), maxDocumentName-len(" (9)"))])
 	for n := 2; slices.Contains(m.names, name); n++ {
 		name = fmt.Sprintf("%s (%d)", stem, n)

@@ -158,6 +158,8 @@ type note struct {
 	// the note from the next message to take that id.
 	Created time.Time         `json:"created"`
 	Blocks  map[int]blockNote `json:"blocks,omitempty"`
+	// Documents are the real names of the message's documents, in order.
+	Documents []string `json:"documents,omitempty"`
 }
 
 func (*note) check() error { return nil }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agenthost/agenthost/host/internal/history"
 	"github.com/agenthost/agenthost/host/internal/session/strands"
 	"github.com/agenthost/agenthost/host/internal/stores"
 	"github.com/agenthost/agenthost/host/internal/stores/keys"
@@ -46,7 +45,7 @@ func (l layout) readMessage(ctx context.Context, from store.Store, id int) (e lo
 		return e, nil
 	}
 	references := strands.OffloadedReferences(e.Content)
-	if e.Redacted || e.Role != pluginapi.Assistant && references == nil {
+	if e.Redacted || e.Role != pluginapi.Assistant && references == nil && documentsIn(e.Content) == nil {
 		return e, nil
 	}
 	var n note
@@ -64,51 +63,16 @@ func (l layout) readMessage(ctx context.Context, from store.Store, id int) (e lo
 	return e, err
 }
 
-// noteFor returns the note that a message needs, or nil. A result that looks
-// like a Strands placeholder gets one too: it says that we wrote the message,
-// so a tool cannot gain an artifact by naming it.
-func noteFor(m strands.Message) *note {
-	n := &note{Version: formatVersion, Created: m.Created, Blocks: map[int]blockNote{}}
-	for i, b := range m.Content {
-		var extra blockNote
-		plainReasoning := b.Type == pluginapi.ReasoningBlock && b.Data == nil
-		if o := b.Origin; o != nil && (!plainReasoning || o.Model != "" || o.Binding != "" || o.Extra != nil) {
-			extra.Origin = o
-		}
-		if b.Type != pluginapi.TextBlock && !plainReasoning {
-			extra.Text = b.Text
-		}
-		if extra != (blockNote{}) {
-			n.Blocks[i] = extra
-		}
-	}
-	if len(n.Blocks) == 0 && strands.OffloadedReferences(m.Content) == nil {
-		return nil
-	}
-	return n
-}
-
-func (n *note) apply(role pluginapi.Role, content []pluginapi.Block) ([]pluginapi.Block, error) {
-	for i := range content {
-		extra := n.Blocks[i]
-		if extra.Origin != nil {
-			content[i].Origin = extra.Origin
-		}
-		if content[i].Text == "" {
-			content[i].Text = extra.Text
-		}
-	}
-	return history.Normalize(role, content)
-}
-
 // writeMessage stores a message, and returns the digest of its file. It never
 // replaces one.
 func (l layout) writeMessage(ctx context.Context, to store.Writer, m strands.Message) (string, error) {
+	n := noteFor(m)
+	m.Content = withSendableNames(m.ID, m.Content)
 	data, err := m.Encode()
 	if err != nil {
 		return "", err
 	}
-	if n := noteFor(m); n != nil {
+	if n != nil {
 		if _, err := writeOwn(ctx, to, l.notes().key(m.ID), n); err != nil {
 			return "", err
 		}
