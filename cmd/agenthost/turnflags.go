@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +18,7 @@ import (
 type turnFlags struct {
 	session, user             string
 	state                     []string
+	wait                      time.Duration
 	quiet, json, usage, trace bool
 }
 
@@ -29,6 +32,7 @@ func (f *turnFlags) registerConversation(command *cobra.Command) {
 func (f *turnFlags) register(command *cobra.Command) {
 	f.registerConversation(command)
 	flags := command.Flags()
+	flags.DurationVar(&f.wait, "wait", 2*time.Minute, "wait this `long` for another turn of the session to end; 0 fails at once")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print the final answer alone, and no handler's output")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object, and nothing else")
 	flags.BoolVar(&f.usage, "usage", false, "show the tokens of each cycle, on stderr")
@@ -36,7 +40,7 @@ func (f *turnFlags) register(command *cobra.Command) {
 }
 
 func (f *turnFlags) turn() (host.Turn, error) {
-	turn := host.Turn{SessionID: f.session, UserID: f.user}
+	turn := host.Turn{SessionID: f.session, UserID: f.user, Wait: cmp.Or(f.wait, -1)}
 	for _, setting := range f.state {
 		change, err := parseStateSetting(setting)
 		if err != nil {
