@@ -2,14 +2,10 @@ package session
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/agenthost/agenthost/host/internal/stores/folder"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -53,38 +49,5 @@ func TestATurnAsksNoMoreOfTheStoreAsTheLogGrows(t *testing.T) {
 	}
 	if oldRunning[0] >= 20 {
 		t.Errorf("a running process makes %d reads", oldRunning[0])
-	}
-}
-
-// BenchmarkLongSession reports what turn 2,000 costs over turn 50, in a folder.
-// The two alternate, so that the machine's load weighs on both.
-func BenchmarkLongSession(b *testing.B) {
-	for name, restart := range map[string]bool{"running": false, "restarted": true} {
-		b.Run(name, func(b *testing.B) {
-			var managers [2]*Manager
-			for i, turns := range []int{50, 2000} {
-				dir := b.TempDir()
-				for key, content := range aged(b, turns-1).files() {
-					check(os.MkdirAll(filepath.Dir(filepath.Join(dir, key)), 0o700))
-					check(os.WriteFile(filepath.Join(dir, key), []byte(content), 0o600))
-				}
-				managers[i] = NewManager(folder.New(dir))
-				windowedTurn(b.Context(), managers[i])
-			}
-			var times [2][]time.Duration
-			for b.Loop() {
-				for i, m := range managers {
-					if restart {
-						m = NewManager(m.store)
-					}
-					start := time.Now()
-					windowedTurn(b.Context(), m)
-					times[i] = append(times[i], time.Since(start))
-				}
-			}
-			median := func(i int) float64 { return slices.Sorted(slices.Values(times[i]))[len(times[i])/2].Seconds() }
-			b.ReportMetric(1000*median(1), "ms/turn-2000")
-			b.ReportMetric(median(1)/median(0), "turn-2000/turn-50")
-		})
 	}
 }

@@ -1,0 +1,63 @@
+package scenarios
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/agenttest"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+func TestEachWriteIsAnEventWithItsAuthor(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "[agent]\ninstruction = '{city}, {early}, {late?}'\noutput_key = 'last'\n[state]\ncity = 'Nara'\n"+builtin("largedata", "")+
+		builtin("state", `rules = [{ hook = "before_invocation", jq = ".early = .city" }, { hook = "after_tool", jq = ".late = true" }]`))
+	agent := p.open(host.Options{})
+	var events []string
+	agenttest.Run(t, agent, host.Turn{
+		SessionID: "s", Prompt: withTool("a", 1), State: []api.StateChange{{Op: api.OpSet, Key: "city", Value: []byte(`"Osaka"`)}},
+		OnEvent: func(event api.Event) {
+			switch event.Type {
+			case api.StateEvent:
+				events = append(events, fmt.Sprintf("%s: %s=%s", event.Plugin, event.Key, event.Value))
+			case api.RequestEvent:
+				events = append(events, "request: "+event.Text)
+			case api.TurnEndEvent:
+				events = append(events, "end")
+			}
+		},
+	})
+	p.equal(strings.Join(events, "; "), `user: city="Osaka"; state: early="Osaka"; request: Osaka, Osaka, ; `+
+		`state: late=true; request: Osaka, Osaka, true; output_key: last="re a"; end`)
+
+	_, err := agent.SetState(t.Context(), host.Turn{SessionID: "s", State: []api.StateChange{{Op: api.OpDelete, Key: "late"}}})
+	p.check(err)
+	stored := p.stored()
+	var caused []string
+	for _, m := range stored.Messages {
+		caused = append(caused, fmt.Sprintf("%s", m.State))
+	}
+	p.equal(strings.Join(caused, " "), `[{city "Nara" initial} {city "Osaka" user} {early "Osaka" state}] [{late true state}] [] [{last "re a" output_key}]`)
+	p.equal(fmt.Sprintf("%s %s", stored.Turns[1].State, stored.State), `[{late  user}] map[city:"Osaka" early:"Osaka" last:"re a"]`)
+}
+
+func TestATemporaryKeyLastsOneTurnAndIsNeverStored(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "[agent]\ninstruction = '<{temp:token?}{temp:reply?}>'\noutput_key = 'temp:reply'\n"+
+		builtin("state", `rules = [{ hook = "after_invocation", jq = '.seen = .["temp:reply"]' }]`))
+	p.contains(p.run("--json", "--state", "temp:token=hunter2", "one").stdout.String(), `"state":{"seen":"re one"}`)
+	p.equal(p.lastRequest().System, "<hunter2>")
+	p.run("two")
+	p.equal(p.lastRequest().System, "<>")
+	p.check(filepath.WalkDir(filepath.Join(p.dir, "sessions"), func(path string, _ fs.DirEntry, err error) error {
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), "temp:") || strings.Contains(string(data), "hunter2") {
+			t.Errorf("%s holds a temporary key: %s", path, data)
+		}
+		return err
+	}))
+}
