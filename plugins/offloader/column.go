@@ -2,6 +2,8 @@ package main
 
 import (
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 )
@@ -14,8 +16,11 @@ type column struct {
 	numbers notation
 
 	values int
-	// codes is set by a cell such as 007, which a number would not keep.
-	codes bool
+	// unit is the currency or percent sign of the first value, which all must share.
+	unit string
+	// isText is set by a cell such as 007, which a number would not keep, or by
+	// plenty of cells that are no numbers.
+	isText bool
 	// misfits holds the cells that are no numbers in each notation.
 	misfits [eitherNotation]misfits
 	// marked is a number whose value depends on the notation.
@@ -37,17 +42,19 @@ func isMissing(cell string) bool {
 
 func (c *column) observe(cell string) {
 	c.hasText = c.hasText || cell != ""
-	if c.codes || isMissing(cell) {
+	if c.isText || isMissing(cell) {
 		return
 	}
-	c.values++
-	if leadingDigits(cell) == len(cell) {
-		c.codes = cell[0] == '0' && len(cell) > 1
+	if c.values++; c.values == 1 {
+		c.unit = unitOf(cell)
+	}
+	if leadingDigits(cell) == len(cell) && c.unit == "" {
+		c.isText = cell[0] == '0' && len(cell) > 1
 		return
 	}
 	word := cell[0]|0x20 >= 'a' && cell[0]|0x20 <= 'z'
 	for _, in := range []notation{decimalPoint, decimalComma} {
-		if m := &c.misfits[in]; word || parseCell(cell, in) == nil {
+		if m := &c.misfits[in]; word || c.parse(cell, in) == nil {
 			if m.count++; m.count == 1 {
 				m.first = cell
 			}
@@ -55,6 +62,28 @@ func (c *column) observe(cell string) {
 			c.marked = cell
 		}
 	}
+	const plenty = 1000
+	c.isText = c.values == plenty && c.fitting() == 0
+}
+
+func unitOf(cell string) string {
+	if i := strings.IndexFunc(cell, func(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) }); i >= 0 {
+		_, size := utf8.DecodeRuneInString(cell[i:])
+		return cell[i : i+size]
+	}
+	return ""
+}
+
+// parse reads a cell such as -$5 or 5 % as a number of the column's unit, or returns nil.
+func (c *column) parse(cell string, in notation) any {
+	if c.unit != "" {
+		before, after, found := strings.Cut(cell, c.unit)
+		if !found || strings.ContainsAny(before, "0123456789") && strings.ContainsAny(after, "0123456789") {
+			return nil
+		}
+		cell = strings.TrimSpace(before) + strings.TrimSpace(after)
+	}
+	return parseCell(cell, in)
 }
 
 // fitting returns the notations that explain the column best, or none if it is
@@ -62,7 +91,7 @@ func (c *column) observe(cell string) {
 func (c *column) fitting() notation {
 	point, comma := c.misfits[decimalPoint].count, c.misfits[decimalComma].count
 	switch {
-	case c.codes || c.values == 0 || 5*min(point, comma) > c.values:
+	case c.isText || c.values == 0 || 5*min(point, comma) > c.values:
 		return 0
 	case point < comma:
 		return decimalPoint
@@ -93,6 +122,9 @@ func (t *table) chooseNotation() {
 		default:
 			c.numbers = 0
 			t.notef("Column %q is text: the mark in %q could be for decimals or for thousands.", c.name, c.marked)
+		}
+		if c.numbers != 0 && c.unit != "" {
+			t.notef("Column %q is in %s.", c.name, c.unit)
 		}
 		if m := c.misfits[c.numbers]; m.count > 0 {
 			t.notef("Column %q has %s of text among its numbers, such as %q.", c.name, clip.Count(m.count, "cell"), clip.Short(m.first, 10))

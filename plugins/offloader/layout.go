@@ -135,7 +135,8 @@ func headsNumbers(cells, below []string, width int) bool {
 }
 
 func isNumber(cell string) bool {
-	return parseCell(cell, decimalPoint) != nil || parseCell(cell, decimalComma) != nil
+	c := column{unit: unitOf(cell)}
+	return c.parse(cell, decimalPoint) != nil || c.parse(cell, decimalComma) != nil
 }
 
 // isHeader tells names from data and from prose.

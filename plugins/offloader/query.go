@@ -66,6 +66,12 @@ func runQuery(source, text string, wanted int) (answer string, partial bool, err
 	}
 }
 
+// Models know jq's keys_unsorted, which gojq lacks: its objects have no order.
+const prelude = `def keys_unsorted: keys;
+def _group_by_sorting(f): group_by(f);
+def group_by(f): _group(map([f])) // _group_by_sorting(f);
+.`
+
 func compileQuery(source string) (*gojq.Code, error) {
 	query, err := gojq.Parse(source)
 	var syntax *gojq.ParseError
@@ -74,10 +80,9 @@ func compileQuery(source string) (*gojq.Code, error) {
 	}
 	var code *gojq.Code
 	if err == nil {
-		// Models know jq's keys_unsorted, which gojq lacks: its objects have no order.
-		alias, _ := gojq.Parse("def keys_unsorted: keys; .")
-		query.FuncDefs = append(alias.FuncDefs, query.FuncDefs...)
-		code, err = gojq.Compile(query)
+		ours, _ := gojq.Parse(prelude)
+		query.FuncDefs = append(ours.FuncDefs, query.FuncDefs...)
+		code, err = gojq.Compile(query, gojq.WithFunction("_group", 1, 1, group))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the query is not valid jq: %w", err)

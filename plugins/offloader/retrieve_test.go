@@ -125,6 +125,21 @@ func TestContentPastTheLimitIsReadByOffset(t *testing.T) {
 	}
 }
 
+func FuzzGroupByAgreesWithGojq(f *testing.F) {
+	for _, seed := range []string{`[{"k":"b","n":1},{"k":2},{},{"k":"a"},{"k":"b"},{"k":true},{"k":-1}]`, `[{"k":1},{"k":1.0},{"k":[1]}]`, `[]`, `{"a":{}}`, `[1]`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, key := range []string{"(.k)", "(.k, .n)", "(.k // empty)"} {
+			got, _, err := runQuery("group_by"+key, text, 1<<20)
+			want, _, wantErr := runQuery("_group_by_sorting"+key, text, 1<<20)
+			if got != want || (err == nil) != (wantErr == nil) {
+				t.Fatalf("got %s (%v), want %s (%v)", got, err, want, wantErr)
+			}
+		}
+	})
+}
+
 func FuzzSiftingLosesNoMatch(f *testing.F) {
 	f.Add(`(?i)error|warn(ing)?`, "a WARN b")
 	f.Add(`\d+(?i:K)B|^x*$`, "12kB")

@@ -130,7 +130,7 @@ func (t *table) value(cells []string, i int) any {
 	case i >= len(cells) || cells[i] == "":
 		return nil
 	case t.columns[i].numbers != 0:
-		if number := parseCell(cells[i], t.columns[i].numbers); number != nil || isMissing(cells[i]) {
+		if number := t.columns[i].parse(cells[i], t.columns[i].numbers); number != nil || isMissing(cells[i]) {
 			return number
 		}
 	}
