@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,7 +42,7 @@ func pluginListCommand(common *common) *cobra.Command {
 				if info.ConfigFile == "" {
 					out.note("There is no agent.toml here, so these are the default agent's.")
 				}
-				_, err = fmt.Printf("%s\n\nBundled, as builtin:NAME: %s\n", listText(info.Plugins), strings.Join(bench.Builtins(), ", "))
+				_, err = fmt.Printf("%s\n\nBundled, as builtin:NAME: %s\n", listText(info), strings.Join(bench.Builtins(), ", "))
 				return err
 			})
 		},
@@ -50,11 +51,12 @@ func pluginListCommand(common *common) *cobra.Command {
 	return command
 }
 
-func listText(plugins []host.PluginInfo) string {
+func listText(info host.Info) string {
+	plugins, folder := info.Plugins, filepath.Dir(info.ConfigFile)+string(filepath.Separator)
 	if len(plugins) == 0 {
 		return "The agent has no plugins; `agenthost plugin add` adds one."
 	}
-	rows := [][]string{{"plugin", "source", "grants"}}
+	rows := [][]string{{"plugin", "source", "grants besides hooks"}}
 	for _, p := range plugins {
 		var grants labelled
 		grants.add("hosts", p.Grants.Hosts...)
@@ -63,6 +65,9 @@ func listText(plugins []host.PluginInfo) string {
 		grants.add("env", p.Grants.Env...)
 		grants.add("services", p.Grants.Services...)
 		grants.add("secrets for", p.Grants.SecretHosts...)
+		if inside, found := strings.CutPrefix(p.Source, folder); found {
+			p.Source = "./" + filepath.ToSlash(inside)
+		}
 		rows = append(rows, []string{p.Name, cmp.Or(p.Source, "-"), cmp.Or(strings.Join(grants, "; "), "-")})
 	}
 	return pluginTable(plugins) + "\n\n" + table(rows)

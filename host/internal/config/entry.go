@@ -37,6 +37,11 @@ func (n NewEntry) Text() string {
 	if !n.Allow.Empty() {
 		lines = append(lines, n.Allow.Line())
 	}
+	for _, comment := range n.Comment {
+		for line := range strings.SplitSeq(termsafe.Strip(comment), "\n") {
+			lines = append(lines, strings.TrimSpace("# "+strings.TrimPrefix(line, "# ")))
+		}
+	}
 	for _, tool := range n.Tools {
 		lines = append(lines, "", toolTitle)
 		set("name", tool.Name)
@@ -52,11 +57,6 @@ func (n NewEntry) Text() string {
 		}
 		if tool.Input != nil {
 			lines = append(lines, "input = "+tomlString(*tool.Input))
-		}
-	}
-	for _, comment := range n.Comment {
-		for line := range strings.SplitSeq(termsafe.Strip(comment), "\n") {
-			lines = append(lines, strings.TrimSpace("# "+strings.TrimPrefix(line, "# ")))
 		}
 	}
 	return strings.Join(lines, "\n") + "\n"

@@ -43,7 +43,10 @@ func (b *Bench) PlanAdd(ctx context.Context, src string, settings workbench.Sett
 		return plan, err
 	}
 	if found.Undescribed {
-		added.Comment = []string{"The module does not describe its tools: tell the model above what they do and take."}
+		added.Comment = []string{"The module does not describe its tools: say below, for the model, what they do and take."}
+	}
+	if len(found.MayUse) > 0 && added.Allow.Empty() {
+		added.Comment = append(added.Comment, "It is granted nothing. If it needs more, allow = { … } takes "+strings.Join(found.MayUse, ", ")+".")
 	}
 	shown := added
 	shown.Source = found.Source

@@ -1,9 +1,6 @@
 package source
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/agenthost/agenthost/internal/registrytest"
 )
 
 const (
@@ -41,26 +40,6 @@ func wantError(t *testing.T, r Resolver, source, pin, want string) error {
 		t.Fatalf("got %v, want an error with %q", err, want)
 	}
 	return err
-}
-
-// tarOf packs pairs of name and content.
-func tarOf(files ...string) string {
-	var out bytes.Buffer
-	archive := tar.NewWriter(&out)
-	for ; len(files) > 0; files = files[2:] {
-		_ = archive.WriteHeader(&tar.Header{Name: files[0], Size: int64(len(files[1]))})
-		_, _ = archive.Write([]byte(files[1]))
-	}
-	_ = archive.Close()
-	return out.String()
-}
-
-func zipped(data string) string {
-	var out bytes.Buffer
-	zipper := gzip.NewWriter(&out)
-	_, _ = zipper.Write([]byte(data))
-	_ = zipper.Close()
-	return out.String()
 }
 
 // changingServer serves moduleOne until it is told otherwise.
@@ -110,7 +89,7 @@ func TestTLS(t *testing.T) {
 			http.Redirect(w, r, "/v1.wasm.gz", http.StatusFound)
 			return
 		}
-		_, _ = w.Write([]byte(zipped(moduleOne)))
+		_, _ = w.Write([]byte(registrytest.Gzip(moduleOne)))
 	}))
 	defer server.Close()
 	_ = wantError(t, newResolver(t), server.URL+"/latest", "", "certificate")
@@ -159,7 +138,7 @@ func TestFailedDownloads(t *testing.T) {
 
 func TestUnpackStopsAtItsLimit(t *testing.T) {
 	large := moduleOne + strings.Repeat("\x00", 100_000)
-	for _, stream := range []string{large, zipped(large), zipped(tarOf("padding", large, "plugin.wasm", moduleOne))} {
+	for _, stream := range []string{large, registrytest.Gzip(large), registrytest.Gzip(registrytest.Tar("padding", large, "plugin.wasm", moduleOne))} {
 		if _, _, err := unpack(strings.NewReader(stream), 10_000); !errors.Is(err, errTooLarge) {
 			t.Errorf("%.8q: got %v", stream, err)
 		}
