@@ -35,9 +35,10 @@ allow = { env = ["TZ"] }
 
 func TestWhatAModuleAsksForStaysLiteral(t *testing.T) {
 	inFolder(t, "agent.toml", "")
-	hosts := []string{"${HOME}.example", "$${HOME}", "a\"] }\n[[mcp]]\x1b"}
-	edited(t, AppendPlugin("agent.toml", NewEntry{Source: "a.wasm", Allow: Allow{Hosts: hosts}}))
-	equal(t, mustLoad(t, Options{NoModel: true}).Plugins[0].Allow.Hosts, hosts)
+	for i, text := range []string{"${HOME}.example", "$${HOME}", "a\"] }\n[[mcp]]\x1b"} {
+		edited(t, AppendPlugin("agent.toml", NewEntry{Name: text, Source: "a.wasm"}))
+		equal(t, mustLoad(t, Options{NoModel: true}).Plugins[i].Name, text)
+	}
 }
 
 func TestRefusedEditsChangeNothing(t *testing.T) {

@@ -143,6 +143,7 @@ func TestFaults(t *testing.T) {
 		plugin + "name = '(tools)'":                                                       "cannot start with",
 		plugin + "sha256 = 'abc'":                                                         "64 hexadecimal digits",
 		plugin + "allow.observe = ['after_tol']":                                          `did you mean "after_tool"?`,
+		plugin + "allow.hosts = ['a.example/v1']":                                         "is not a host",
 		plugin + "allow.hosts = 'a.example'":                                              "want a list",
 		plugin + "allow.read = { '/a' = './gone' }":                                       "does not exist",
 		plugin + "allow.read = { a = '.' }":                                               "starts with a slash",

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/agenthost/agenthost/host/internal/sandbox/egress"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -119,7 +120,7 @@ func (v value) digest() (string, bool) {
 func (a *Allow) fields() []field {
 	hooks := listOf(choice("hook", names(pluginapi.Hooks())...))
 	return []field{
-		set("hosts", &a.Hosts, listOf(value.nonEmpty)),
+		set("hosts", &a.Hosts, listOf(value.host)),
 		set("read", &a.Read, value.mounts),
 		set("write", &a.Write, value.mounts),
 		set("env", &a.Env, listOf(value.variableName)),
@@ -149,6 +150,16 @@ func (a *Allow) decode(v value) {
 	}
 }
 
+func (v value) host() (string, bool) {
+	s, ok := v.nonEmpty()
+	if _, err := egress.ParseHost(s); ok && err != nil {
+		// The parser's message would quote a variable's value.
+		v.reject(`is not a host; write only a name, with a scheme and a port if needed: "api.example.com", "*.example.com", "http://127.0.0.1:8080"`)
+		return "", false
+	}
+	return s, ok
+}
+
 // mounts returns the host folders of a grant, by their clean guest paths.
 func (v value) mounts() (map[string]string, bool) {
 	const example = `{ "/data" = "./data" }`
@@ -170,7 +181,7 @@ func decodeSecret(v value) Secret {
 	const title = "a secret"
 	s := Secret{Header: "Authorization"}
 	if v.table(title, []field{
-		set("host", &s.Host, value.nonEmpty),
+		set("host", &s.Host, value.host),
 		set("header", &s.Header, value.headerName),
 		set("value", &s.Value, value.headerValue),
 	}) {
