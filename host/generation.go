@@ -152,6 +152,16 @@ func (a *Agent) install(next *generation) bool {
 	return old != nil
 }
 
+// config is what a turn that began now would run by.
+func (a *Agent) config() *config.Config {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.current == nil {
+		return &config.Config{}
+	}
+	return a.current.config
+}
+
 func (a *Agent) acquire() (*generation, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

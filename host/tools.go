@@ -10,6 +10,7 @@ import (
 
 	"github.com/agenthost/agenthost/host/internal/dispatch"
 	"github.com/agenthost/agenthost/host/internal/loop"
+	"github.com/agenthost/agenthost/host/internal/telemetry"
 	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -63,6 +64,8 @@ func (a *Agent) CallTool(ctx context.Context, turn Turn, name string, arguments 
 	}
 	arguments, _ = jsonline.Marshal(arguments) // valid by now
 
+	ctx, span := telemetry.DirectCall(ctx)
+	defer span.End()
 	direct := &a.direct
 	direct.mu.Lock()
 	if direct.runID == "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/dispatch"
 	"github.com/agenthost/agenthost/host/internal/loop"
 	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/host/internal/telemetry"
 	"github.com/agenthost/agenthost/host/internal/trace"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -85,6 +86,7 @@ type Cycle struct {
 // limit. Beside an error, the result holds what was done and spent.
 func (a *Agent) Run(ctx context.Context, turn Turn) (Result, error) {
 	result := Result{SessionID: turn.SessionID, StopReason: pluginapi.StopError, State: map[string]json.RawMessage{}, Cycles: []Cycle{}}
+	ctx, end := telemetry.Turn(ctx, a.config(), turn.SessionID)
 	err := a.run(ctx, turn, &result)
 	if err != nil {
 		result.Error = err.Error()
@@ -92,6 +94,7 @@ func (a *Agent) Run(ctx context.Context, turn Turn) (Result, error) {
 			result.StopReason = pluginapi.StopInterrupted
 		}
 	}
+	end(result.StopReason, result.Usage)
 	return result, err
 }
 
@@ -178,7 +181,8 @@ func (a *Agent) enter(ctx context.Context, turn Turn, runID string) (in loop.Inp
 		in.Owner.Run = runID
 	}
 	if g.model != nil {
-		in.Model, in.ContextTokens = g.model, g.model.ContextTokens()
+		in.Model = telemetry.Model{Model: g.model, Config: &g.config.Model, Session: turn.SessionID}
+		in.ContextTokens = g.model.ContextTokens()
 	}
 	notify := func(kind pluginapi.EventType, text string) { in.Emit(pluginapi.Event{Type: kind, Text: text}) }
 	in.Session, err = a.sessions.manager.Begin(ctx, session.Options{

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/otelsetup"
 	"github.com/agenthost/agenthost/internal/termsafe"
 )
 
@@ -41,6 +42,8 @@ func main() {
 }
 
 func execute(ctx context.Context) int {
+	flush := otelsetup.Start(ctx, func(text string) { fmt.Fprintln(os.Stderr, "warning:", termsafe.Strip(text)) })
+	defer flush()
 	root, started := rootCommand(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	command, err := root.ExecuteContextC(ctx)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/otelsetup"
 	"github.com/agenthost/agenthost/internal/textfile"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -42,7 +43,7 @@ Exit status: 0 done, 1 the turn failed or hit a limit, 2 bad usage or config, 13
   agenthost run --schema person.json "Invent a person." | jq .name`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
-			return run(command.Context(), common, flags, args)
+			return run(otelsetup.WithParent(command.Context()), common, flags, args)
 		},
 	}
 	flags.register(command)

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/buildinfo"
@@ -93,6 +95,11 @@ func (s *Server) offer(spec pluginapi.ToolSpec) {
 }
 
 func (s *Server) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	parent := propagation.MapCarrier{}
+	for key, value := range request.Params.Meta {
+		parent[key], _ = value.(string)
+	}
+	ctx = otel.GetTextMapPropagator().Extract(ctx, parent)
 	block, err := s.agent.CallTool(ctx, s.turn, request.Params.Name, request.Params.Arguments)
 	s.Refresh() // a plugin can change its list in any call
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/host/internal/plugin"
 	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/host/internal/telemetry"
 	"github.com/agenthost/agenthost/internal/contract"
 	"github.com/agenthost/agenthost/internal/termsafe"
 	"github.com/agenthost/agenthost/internal/tokens"
@@ -110,7 +111,9 @@ func (d *Dispatcher) Fire(ctx context.Context, call *api.Call) (Verdict, error) 
 		if !wanted || call.Hook == api.StreamEvent && d.muted[p] {
 			continue
 		}
-		reply, err := d.settle(ctx, d.invoke(ctx, p, *call, modify))
+		traced, end := telemetry.Hook(ctx, p.Name(), call)
+		reply, err := d.settle(traced, d.invoke(traced, p, *call, modify))
+		end(reply, err)
 		if err != nil {
 			if err := d.failed(ctx, p, call.Hook, modify, err); err != nil {
 				return Verdict{}, err

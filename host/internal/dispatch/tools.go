@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/host/internal/plugin"
+	"github.com/agenthost/agenthost/host/internal/telemetry"
 	"github.com/agenthost/agenthost/internal/jsonline"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -96,7 +97,9 @@ func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.T
 		if before != nil {
 			<-before.done
 		}
+		ctx, end := telemetry.Tool(ctx, tool.Plugin.Name(), tool.Name, use.ID)
 		run.invocation = d.invoke(ctx, tool.Plugin, call, true)
+		end(run.invocation.reply, run.invocation.err)
 	}()
 	return run
 }

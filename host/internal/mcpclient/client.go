@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/propagation"
 
 	"github.com/agenthost/agenthost/host/internal/config"
 	api "github.com/agenthost/agenthost/pluginapi"
@@ -63,6 +66,9 @@ func (c *Client) connected(ctx context.Context) (*connection, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	if c.current != nil && c.current.deaf.Load() {
+		c.current.drop(errStale)
+	}
 	if c.current != nil && c.current.alive() {
 		return c.current, nil
 	}
@@ -78,9 +84,14 @@ func (c *Client) connected(ctx context.Context) (*connection, error) {
 
 // Call runs a tool. It never repeats a call that may have reached the tool.
 func (c *Client) Call(ctx context.Context, name string, arguments json.RawMessage) (api.Reply, error) {
-	params := &mcp.CallToolParams{Name: name, Arguments: arguments}
+	params := &mcp.CallToolParams{Name: name, Arguments: arguments, Meta: mcp.Meta{}}
+	parent := propagation.MapCarrier{}
+	otel.GetTextMapPropagator().Inject(ctx, parent)
+	for key, value := range parent {
+		params.Meta[key] = value
+	}
 	result, err := c.call(ctx, params)
-	if errors.Is(err, mcp.ErrSessionMissing) { // the server has restarted, and refused the call unread
+	if errors.As(err, new(notRun)) {
 		result, err = c.call(ctx, params)
 	}
 	if err != nil {
@@ -89,22 +100,30 @@ func (c *Client) Call(ctx context.Context, name string, arguments json.RawMessag
 	return api.Reply{Decision: api.Continue, Content: blocksOf(result), IsError: &result.IsError}, nil
 }
 
+// notRun is a failure that came before the tool, as when the server has restarted.
+type notRun struct{ error }
+
 func (c *Client) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.CallToolResult, error) {
 	conn, err := c.connected(ctx)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if err != nil {
-		if ctx.Err() == nil {
-			c.warn("cannot connect again: " + err.Error())
-		}
+		c.warn("cannot connect again: " + err.Error())
 		return nil, fmt.Errorf("the MCP server %s is down, so the tool did not run; the next call tries again", c.entry.Name)
 	}
 	limited, cancel := context.WithTimeout(ctx, c.entry.Timeout)
 	defer cancel()
-	result, err := conn.session.CallTool(limited, params)
+	var forgotten atomic.Bool
+	result, err := conn.session.CallTool(context.WithValue(limited, forgottenKey{}, &forgotten), params)
 	switch {
 	case err == nil:
 		return result, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case forgotten.Load(), errors.Is(err, mcp.ErrConnectionClosed) && !conn.alive():
+		conn.drop(errStale)
+		return nil, notRun{fmt.Errorf("the MCP server %s turned the call away: %w", c.entry.Name, err)}
 	case limited.Err() != nil:
 		c.background.Go(func() { c.dropIfHung(conn) })
 		return nil, fmt.Errorf("the MCP server %s did not answer within %s (timeout)", c.entry.Name, c.entry.Timeout)

@@ -142,6 +142,13 @@ func TestAWebServerIsReachedAgain(t *testing.T) {
 		p.fail("echo", "", "is down")
 		server.restart()
 		p.succeed("echo", `{"text":"back"}`)
+
+		server.takeDown()
+		server.restart()
+		eventually(t, "notices arrive again", func() bool {
+			p.call("learn", `{"text":"trick"}`)
+			return slices.Contains(p.Info().Plugins[0].Tools, "trick")
+		})
 	}
 }
 

@@ -3,11 +3,15 @@ package mcpclient
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agenthost/agenthost/internal/buildinfo"
 )
+
+// errStale drops a connection whose server may be well, so it is not reported.
+var errStale = errors.New("the connection is out of date")
 
 // connection is one session with the server. Once dropped, it is never used again.
 type connection struct {
@@ -17,6 +21,8 @@ type connection struct {
 	drop    context.CancelCauseFunc
 	// changed holds a notice that the server's tools have changed.
 	changed chan func()
+	// deaf says that no more notices can come.
+	deaf atomic.Bool
 }
 
 func (conn *connection) alive() bool {
@@ -25,16 +31,17 @@ func (conn *connection) alive() bool {
 
 func (c *Client) dial(ctx context.Context) (_ *connection, err error) {
 	conn := &connection{changed: make(chan func(), 1)}
+	conn.life, conn.drop = context.WithCancelCause(c.life)
 	var transport mcp.Transport
 	if c.entry.URL != "" {
-		transport = httpTransport(c.entry)
+		transport = httpTransport(c.entry, &conn.deaf)
 	} else {
 		if conn.process, err = startProcess(c.entry, c.dir); err != nil {
+			conn.drop(err)
 			return nil, err
 		}
 		transport = conn.process.transport()
 	}
-	conn.life, conn.drop = context.WithCancelCause(c.life)
 
 	client := mcp.NewClient(&mcp.Implementation{Name: "agenthost", Version: buildinfo.Version()}, &mcp.ClientOptions{
 		Capabilities:           &mcp.ClientCapabilities{}, // no roots, no sampling
@@ -72,7 +79,7 @@ func (c *Client) tend(conn *connection) {
 				cause = errors.New("it closed the connection")
 			}
 			wanted := c.life.Err() != nil
-			if cause = conn.close(cause); !wanted && !errors.Is(cause, mcp.ErrSessionMissing) {
+			if cause = conn.close(cause); !wanted && !errors.Is(cause, errStale) && !errors.Is(cause, mcp.ErrSessionMissing) {
 				c.warn("lost until its next call: " + cause.Error())
 			}
 			return

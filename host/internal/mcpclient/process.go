@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,32 +27,32 @@ const (
 // process is a stdio server. The SDK's own transport would leave the children of
 // a launcher such as npx behind, and give up on a server that prints a banner.
 type process struct {
-	command *exec.Cmd
-	stdin   io.WriteCloser
-	stdout  *os.File
-	output  tail // all that it printed, other than messages
-	exited  chan struct{}
+	command       *exec.Cmd
+	stdin, stdout *os.File
+	timeout       time.Duration
+	output        tail // all that it printed, other than messages
+	exited        chan struct{}
 	// signalled says that the exit status is our doing.
 	signalled bool
 }
 
 func startProcess(entry config.MCP, dir string) (_ *process, err error) {
 	command := exec.Command(entry.Command[0], entry.Command[1:]...)
-	p := &process{command: command, exited: make(chan struct{})}
+	p := &process{command: command, timeout: entry.Timeout, exited: make(chan struct{})}
 	command.Dir, command.Env, command.Stderr = dir, environment(entry.Env), &p.output
 	command.WaitDelay = time.Second // its children may keep stderr open
 	ownGroup(command)
 	// Not StdoutPipe, which Wait closes with the last answer still unread.
-	var itsStdout *os.File
-	if p.stdout, itsStdout, err = os.Pipe(); err != nil {
-		return nil, err
-	}
+	itsStdin, stdin, inErr := os.Pipe()
+	defer itsStdin.Close()
+	stdout, itsStdout, outErr := os.Pipe()
 	defer itsStdout.Close()
-	command.Stdout = itsStdout
-	if p.stdin, err = command.StdinPipe(); err == nil {
+	p.stdin, p.stdout, command.Stdin, command.Stdout = stdin, stdout, itsStdin, itsStdout
+	if err = errors.Join(inErr, outErr); err == nil {
 		err = command.Start()
 	}
 	if err != nil {
+		p.stdin.Close()
 		p.stdout.Close()
 		return nil, fmt.Errorf("it cannot be started: %w", err)
 	}
@@ -81,7 +82,18 @@ func environment(own map[string]string) []string {
 
 func (p *process) transport() mcp.Transport {
 	messages := &messageLines{source: bufio.NewReaderSize(p.stdout, 64<<10), others: &p.output}
-	return &mcp.IOTransport{Reader: io.NopCloser(messages), Writer: p.stdin, MaxLineLength: MaxMessage}
+	return &mcp.IOTransport{Reader: io.NopCloser(messages), Writer: input{p.stdin, p.timeout}, MaxLineLength: MaxMessage}
+}
+
+// input gives up on a server that has stopped reading.
+type input struct {
+	*os.File
+	timeout time.Duration
+}
+
+func (in input) Write(data []byte) (int, error) {
+	_ = in.SetWriteDeadline(time.Now().Add(in.timeout)) // not every system has it for pipes
+	return in.File.Write(data)
 }
 
 func (p *process) hasExited() bool {
