@@ -1,4 +1,5 @@
-// Package mcpcontent turns tool results in MCP's JSON into content blocks.
+// Package mcpcontent turns tool results in MCP's JSON into content blocks. It
+// is laxer than the SDK's types, as Wasm servlets are.
 package mcpcontent
 
 import (
@@ -6,10 +7,14 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
+	"path"
+	"reflect"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/agenthost/agenthost/internal/excerpt"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -22,60 +27,99 @@ type Result struct {
 
 // Item is one piece of content, or the resource inside one.
 type Item struct {
-	Type, Text, MimeType string
-	Data, Blob           string // base64
-	URI, Name            string
-	Resource             *Item
+	Type, Text, MimeType   string
+	Data, Blob             string // base64
+	URI, Name, Description string
+	Resource               *Item
 }
 
-// Blocks returns at least one block. Structured content counts only where
-// there is no other, because it repeats that.
+// Blocks returns the content, and what the structured content adds to it.
 func (r Result) Blocks() []api.Block {
 	var blocks []api.Block
 	for _, item := range r.Content {
 		blocks = append(blocks, item.Block())
 	}
-	switch {
-	case blocks != nil:
-		return blocks
-	case r.StructuredContent != nil && string(r.StructuredContent) != "null":
-		return []api.Block{api.Text(string(r.StructuredContent))}
+	var value any
+	if json.Unmarshal(r.StructuredContent, &value) == nil && value != nil && !repeats(value, blocks) {
+		blocks = append(blocks, api.Block{Type: api.JSONBlock, JSON: r.StructuredContent})
 	}
-	return []api.Block{api.Text("(no output)")}
+	return blocks
 }
 
-// Block goes by the fields that are set, as servlets are loose about types.
+// Block goes by the fields that are set, rather than by the type.
 func (i Item) Block() api.Block {
 	encoded := cmp.Or(i.Data, i.Blob)
 	switch {
 	case i.Resource != nil:
 		return i.Resource.Block()
-	case i.Text != "":
+	case i.Type == "resource_link":
+		return api.Text(strings.TrimSpace(fmt.Sprintf("[%s](%s) %s", i.Name, i.URI, i.Description)))
+	case i.Text != "" || i.Type == "text" || i.URI != "" && encoded == "":
 		return api.Text(i.Text)
 	case encoded == "":
-		return api.Text(strings.TrimSpace(i.Name + " " + i.URI))
+		return api.Text("(Left out content that is empty or of an unknown kind.)")
 	}
 	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
-	if err != nil {
+	switch {
+	case err != nil:
 		return api.Text(encoded)
+	case i.Type == "audio":
+		return leftOut(data, i.MimeType)
 	}
-	return FromBytes(data, i.MimeType, cmp.Or(i.Name, i.URI, i.Type))
+	return FromBytes(data, i.MimeType, path.Base(cmp.Or(i.URI, "document")))
 }
 
-// FromBytes makes text, an image or a named document. The bytes count for more
-// than mediaType, which may be empty.
+// FromBytes makes text, an image or a named PDF. The media type may be empty.
 func FromBytes(data []byte, mediaType, name string) api.Block {
 	sniffed := http.DetectContentType(data)
-	switch sniffed {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		return api.Block{Type: api.ImageBlock, Format: strings.TrimPrefix(sniffed, "image/"), Data: data}
-	case "application/pdf":
+	switch image, isImage := excerpt.Image(data); {
+	case isImage:
+		return image
+	case len(data) > 0 && cmp.Or(mediaType, sniffed) == "application/pdf":
 		return api.Block{Type: api.DocumentBlock, Format: "pdf", Name: name, Data: data}
-	}
-	if utf8.Valid(data) || strings.HasPrefix(sniffed, "text/") && bytes.IndexByte(data, 0) < 0 {
+	case bytes.IndexByte(data, 0) < 0 && (utf8.Valid(data) || strings.HasPrefix(cmp.Or(mediaType, sniffed), "text/")):
 		return api.Text(string(data))
 	}
-	mediaType, _, _ = strings.Cut(cmp.Or(mediaType, sniffed), ";")
-	_, format, _ := strings.Cut(mediaType, "/")
-	return api.Block{Type: api.DocumentBlock, Format: cmp.Or(format, "octet-stream"), Name: name, Data: data}
+	return leftOut(data, mediaType)
+}
+
+func leftOut(data []byte, mediaType string) api.Block {
+	return api.Text(fmt.Sprintf("(Left out %d bytes of %.100s, which models cannot read.)", len(data), cmp.Or(mediaType, "binary data")))
+}
+
+// repeats reports whether a structured result says only what the text does. Most
+// servers send both, and the model should not pay for it twice. Some wrap the
+// value in an object of one key, and give each item of a list a text of its own.
+func repeats(value any, blocks []api.Block) bool {
+	var texts []string
+	for _, block := range blocks {
+		if block.Type == api.TextBlock {
+			texts = append(texts, block.Text)
+		}
+	}
+	for _, text := range texts {
+		if spells(text, value) {
+			return true
+		}
+	}
+	if wrapper, _ := value.(map[string]any); len(wrapper) == 1 {
+		for _, inner := range wrapper {
+			return repeats(inner, blocks)
+		}
+	}
+	items, _ := value.([]any)
+	if len(items) == 0 || len(items) != len(texts) {
+		return false
+	}
+	for i, item := range items {
+		if !spells(texts[i], item) {
+			return false
+		}
+	}
+	return true
+}
+
+func spells(text string, value any) bool {
+	var decoded any
+	return value == any(text) || json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/host/internal/sandbox/sandboxtest"
+	"github.com/agenthost/agenthost/internal/checkout"
 )
 
 func extismModules(t *testing.T) string {
@@ -145,4 +146,23 @@ func TestEntriesThatDoNotSuitTheirModule(t *testing.T) {
 			t.Errorf("%s: %s", suggested, shown(result))
 		}
 	}
+}
+
+func TestTheManualsEntries(t *testing.T) {
+	t.Parallel()
+	const fence = "```"
+	var config string
+	for _, page := range []string{"foreign-modules.md", "security.md"} {
+		for _, after := range strings.Split(readFile(t, checkout.Path("docs", page)), fence+"toml\n")[1:] {
+			example, _, _ := strings.Cut(after, fence)
+			config += example
+		}
+	}
+	steps := []step{{"count_vowels", `{"text":"agenthost"}`, `{"count":3,`}, {"run_js", `{"code":"1"}`, "(no output)"}}
+	model := modelFor(t, steps)
+	runSteps(t, project(t, model, config, files{
+		"count_vowels.wasm": readFile(t, extismModules(t), "count_vowels.wasm"),
+		"qjs-wasi.wasm":     assemble(func(*assembler) exports { return exports{"_start": nil} }),
+		"fetch.wasm":        servletOf("{}", ""), "tool.wasm": servletOf("{}", ""), "data/a": "", "out/a": "",
+	}), model, steps, "API_TOKEN=token")
 }

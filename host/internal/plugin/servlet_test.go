@@ -52,10 +52,11 @@ func TestServletResults(t *testing.T) {
 		`{"content":[{"type":"text","text":"no such city"}],"isError":true}`:                     "error: no such city",
 		`{"content":[],"structuredContent":{"n":12345678901234567890}}`:                          `{"n":12345678901234567890}`,
 		`{"content":[{"type":"text","text":"1"}],"structuredContent":{"n":1},"isError":null}`:    "1",
+		`{"content":[{"type":"text","text":"Found."}],"structuredContent":{"n":1}}`:              "Found.\n" + `{"n":1}`,
 		`{"content":[{"type":"resource","resource":{"uri":"a:b","blob":"aGk="}}]}`:               "hi",
-		`{"content":[{"type":"resource_link","uri":"file:///a","name":"A"}]}`:                    "A file:///a",
+		`{"content":[{"type":"resource_link","uri":"file:///a","name":"A"}]}`:                    "[A](file:///a)",
 		`{"content":[{"type":"resource","text":"flat","mimeType":"text/markdown","data":null}]}`: "flat",
-		`{}`:    "(no output)",
+		`{}`:    "",
 		``:      "error: The tool failed: it returned without a reply",
 		`<html`: "error: The tool failed: its reply is malformed: invalid character '<' looking for beginning of value",
 	} {
@@ -65,7 +66,7 @@ func TestServletResults(t *testing.T) {
 	}
 	media := `{"content":[{"type":"image","data":"iVBORw0KGgo=","mimeType":"image/jpeg"},{"type":"audio","data":"/wD+","mimeType":"audio/wav"}]}`
 	got := callTool(t, openModule(t, "", servletOf(bareTool, media)), host.Turn{}, "t", "{}").Content
-	if len(got) != 2 || got[0].Type != api.ImageBlock || got[0].Format != "png" || got[1].Format != "wav" || len(got[1].Data) != 3 {
+	if len(got) != 2 || got[0].Type != api.ImageBlock || got[0].Format != "png" || !strings.Contains(got[1].Text, "3 bytes of audio/wav") {
 		t.Errorf("got %+v", got)
 	}
 }
