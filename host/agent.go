@@ -147,14 +147,14 @@ func oneAtATime(onEvent func(pluginapi.Event)) func(pluginapi.Event) {
 }
 
 // Check does what Open leaves for later, short of calling the model: it loads
-// every module, and looks for the model's credentials.
+// every module, reads from the stores, and looks for the model's credentials.
 func (a *Agent) Check(ctx context.Context) error {
 	g, err := a.acquire()
 	if err != nil {
 		return err
 	}
 	defer a.release(g)
-	err = g.plugins.Prepare(ctx)
+	err = errors.Join(g.plugins.Prepare(ctx), a.sessions.check(ctx))
 	if g.model != nil {
 		err = errors.Join(err, g.model.Check(ctx))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -21,6 +22,7 @@ type Sessions struct {
 	artifacts *artifact.Store
 	memory    *memory.Memory
 	agent     string
+	stores    map[stores.Space]store.Store
 	closers   []io.Closer
 }
 
@@ -53,7 +55,18 @@ func openSessions(ctx context.Context, cfg *config.Config, options Options) (*Se
 	}
 	s.manager, s.artifacts = session.NewManager(sessions), artifact.New(artifacts, location)
 	s.memory = memory.New(sessions, s.manager)
+	s.stores = map[stores.Space]store.Store{stores.Sessions: sessions, stores.Artifacts: artifacts}
 	return s, nil
+}
+
+// check makes the cheapest read that shows each store to be within reach.
+func (s *Sessions) check(ctx context.Context) (err error) {
+	for _, space := range []stores.Space{stores.Sessions, stores.Artifacts} {
+		if _, failure := s.stores[space].List(ctx, store.Query{Prefix: "check/", Limit: 1}); failure != nil {
+			err = errors.Join(err, fmt.Errorf("storage for %s: %w", space, failure))
+		}
+	}
+	return err
 }
 
 // List describes every session, the most recently updated first.

@@ -46,17 +46,34 @@ func obedientModel(t *testing.T) *modeltest.Server {
 	}})
 }
 
-func TestAgentOnAFolder(t *testing.T) { testProcessesOn(t, t.TempDir(), nil) }
-
-// testProcessesOn gives each turn a process of its own, with sessions and
-// artifacts in one place.
-func testProcessesOn(t *testing.T, location string, env map[string]string) {
+// projectOn returns an agent's folder, with sessions and artifacts in one place.
+func projectOn(t *testing.T, location string, env map[string]string) string {
 	dir := agenttest.Project(t, obedientModel(t), fmt.Sprintf("[storage]\nsessions = %q\nartifacts = %[1]q\n", location)+turnCounter+agentConfig)
 	dotenv := "OPENAI_API_KEY=test-key\n"
 	for name, value := range env {
 		dotenv += name + "=" + value + "\n"
 	}
 	agenttest.Write(t, filepath.Join(dir, ".env"), dotenv)
+	return dir
+}
+
+func TestAgentOnAFolder(t *testing.T) {
+	testProcessesOn(t, t.TempDir(), nil)
+	file := filepath.Join(t.TempDir(), "file")
+	agenttest.Write(t, file, "")
+	wantCheckToFail(t, file, nil, "not a")
+}
+
+func wantCheckToFail(t *testing.T, location string, env map[string]string, cause string) {
+	output, err := agenttest.Command(t, projectOn(t, location, env), "check").CombinedOutput()
+	if _, message, _ := strings.Cut(string(output), "storage for sessions: "); err == nil || !strings.Contains(message, cause) {
+		t.Errorf("check gives %v, and %s; want %q", err, output, cause)
+	}
+}
+
+// testProcessesOn gives each turn a process of its own.
+func testProcessesOn(t *testing.T, location string, env map[string]string) {
+	dir := projectOn(t, location, env)
 	sessions, err := host.OpenSessions(t.Context(), host.Options{ConfigFile: filepath.Join(dir, "agent.toml")})
 	must(t, err)
 	defer sessions.Close()
