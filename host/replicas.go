@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 
+	"github.com/agenthost/agenthost/host/internal/session"
 	"github.com/agenthost/agenthost/host/store"
 )
 
@@ -15,3 +16,12 @@ func (s *Sessions) Busy(ctx context.Context, id string) (bool, error) {
 // Store returns the store that holds the sessions, for processes that share it
 // to talk through. Keys that start with "x-" are left to such programs.
 func (s *Sessions) Store() store.Store { return s.manager.Store() }
+
+// User returns whose a session is, without reading its messages.
+func (s *Sessions) User(ctx context.Context, id string) (string, error) {
+	if err := session.ValidateID("session", id); err != nil {
+		return "", invalid(err)
+	}
+	identity, err := s.manager.Identify(ctx, id)
+	return identity.User, exported(err)
+}

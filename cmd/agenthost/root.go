@@ -35,6 +35,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		runCommand(flags),
 		chatCommand(flags),
+		serveCommand(flags),
 
 		initCommand(flags),
 

@@ -16,6 +16,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/agenthost/agenthost/internal/bytesize"
 	"github.com/agenthost/agenthost/internal/nearest"
 )
 
@@ -196,12 +197,8 @@ func sizeFrom(least float64, leastText string) func(value) (int64, bool) {
 		if !ok {
 			return 0, false
 		}
-		digits := strings.TrimRightFunc(s, unicode.IsLetter)
-		units := map[string]float64{"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
-		unit := units[strings.ToLower(s[len(digits):])]
-		n, err := strconv.ParseFloat(digits, 64)
-		switch n *= unit; {
-		case err != nil || unit == 0:
+		switch n, ok := bytesize.Parse(s); {
+		case !ok:
 			v.reject(`is not a size; write it like "512KiB", "64MiB", "64MB" or "1GiB"`)
 		case n < least || n > 4<<30:
 			v.reject("is out of range; use %s to 4GiB", leastText)

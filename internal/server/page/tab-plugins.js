@@ -1,0 +1,50 @@
+// The Plugins tab, and the agent's name in the header.
+
+import { get } from "./api.js";
+import { badge, byId, dim, empty, h, preformatted } from "./dom.js";
+import { when } from "./format.js";
+
+/** @import { Agent, Item, Plugin } from "./types" */
+
+/** @type {Agent | undefined} */
+let agent;
+
+export const swapFailed = () => Boolean(agent?.swap_error);
+
+export async function refreshAgent() {
+  // The conversation reports a server that cannot be reached.
+  agent = await get("v1/plugins").catch(() => agent);
+  if (!agent) return;
+  const model = agent.scripted ? "a scripted model: its replies come from a file" : agent.model;
+  const [header, text] = [byId("agent", HTMLElement), `${agent.name} · ${model}`];
+  if (header.textContent !== text) header.textContent = text;
+}
+
+/** @returns {Item[]} */
+export function pluginItems() {
+  if (!agent) return [];
+  const { plugins, loaded, swap_error } = agent;
+  return [{ key: "plugins", version: agent, build: () => h("section", {},
+    swap_error && h("div", { id: "swap-error", class: "notice bad", role: "alert" },
+      h("strong", {}, "The last swap failed, so the plugins below still run."), preformatted(swap_error)),
+    h("h2", {}, "Plugins", dim(`in the order they run, loaded ${when(loaded)}`)),
+    plugins.length === 0 ? empty("This agent has no plugins.") : plugins.map(card)) }];
+}
+
+/** @param {Plugin} plugin */
+function card({ name, kind, source, sha256, version, description, tools, hooks, grants }) {
+  const granted = Object.entries(grants).map(([grant, what]) =>
+    `${grant.replace("_", " ")}: ${(Array.isArray(what) ? what : Object.entries(what).map(([inside, outside]) => `${inside} (${outside})`)).join(", ")}`);
+  const facts = {
+    Source: [source],
+    Version: [[version, sha256 && `sha256 ${sha256.slice(0, 12)}`].filter(Boolean).join(", ")],
+    Tools: [tools.join(", ")],
+    Hooks: [hooks.join(", ")],
+    Grants: ["mcp", "subagent"].includes(kind) ? ["runs outside the sandbox"] : granted.length > 0 ? granted : ["none"],
+  };
+  return h("article", { class: "card plugin" },
+    h("h3", {}, name, badge(kind)),
+    description && h("p", { class: "dim" }, description),
+    h("dl", {}, Object.entries(facts).filter(([, lines]) => lines[0]).map(([term, lines]) =>
+      [h("dt", {}, term), h("dd", {}, lines.map((line) => h("div", {}, line)))])));
+}
