@@ -21,6 +21,11 @@ plugins:
 demo: build
 	@go run ./examples/demo
 
+# The web page, with a scripted model and real plugins.
+.PHONY: demo-web
+demo-web: build
+	@bin/agenthost serve -c examples/web/agent.toml --open $(SERVEFLAGS)
+
 # Writes a static binary for each platform, and their checksums, to dist/.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 .PHONY: dist
