@@ -63,6 +63,18 @@ demo-local: build live-model
 live-model:
 	@sh scripts/live/install.sh
 
+# 1,000 sessions at once against the server, TURNS turns each. Linux only, as is soak.
+TURNS ?= 10
+.PHONY: bench-serve
+bench-serve: plugins
+	go test ./internal/server -run '^$$' -bench '^BenchmarkServe$$' -benchtime $(TURNS)x -timeout 0
+
+# Fails if the server's goroutines, open files or memory grow under swaps and faults.
+DURATION ?= 10m
+.PHONY: soak
+soak: plugins
+	go test ./internal/server -run '^$$' -bench '^BenchmarkSoak$$' -benchtime $(DURATION) -timeout 0
+
 .PHONY: lint
 lint:
 	go vet -tags integration,live ./...

@@ -45,6 +45,7 @@ function picker({ turns, live, messages }, chosen) {
     const prompt = turn.next_message > turn.first_message ? gistOf(messages.get(turn.first_message)?.content) : turn.error;
     return `${when(turn.started)} · ${excerpt(prompt ?? "", 50)}`;
   };
+  /** @type {HTMLSelectElement} */
   const select = h("select", { "data-focus": "turn", onchange: () => go({ turn: select.value }) },
     live && h("option", { value: "" }, "Running now"),
     turns.toReversed().map((turn) => h("option", { value: turn.started, selected: turn === chosen }, label(turn))));
