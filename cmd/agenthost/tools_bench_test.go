@@ -1,0 +1,62 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/agenthost/agenthost/internal/agenttest"
+)
+
+// BenchmarkFilesOnALargeLog measures the whole process of one call on a 200 MB
+// log, within the default limits.
+func BenchmarkFilesOnALargeLog(b *testing.B) {
+	const lines = 2_000_000
+	dir := agenttest.Project(b, nil, "[[plugin]]\nsource = 'builtin:files'\nallow.read = { '/logs' = '.' }")
+	for name, write := range map[string]func(io.Writer, int) error{"app.log": writeLog, "app.log.gz": writeGzippedLog} {
+		file, err := os.Create(filepath.Join(dir, name))
+		if err != nil {
+			b.Fatal(err)
+		}
+		if err := errors.Join(write(file, lines), file.Close()); err != nil {
+			b.Fatal(err)
+		}
+	}
+	call := func(b *testing.B, step toolStep) *os.ProcessState {
+		command := agenttest.Command(b, dir, "plugin", "call", step.tool, step.input)
+		if output, err := command.CombinedOutput(); err != nil || !strings.Contains(string(output), step.want) {
+			b.Fatalf("%v: %.1000s", err, output)
+		}
+		return command.ProcessState
+	}
+	call(b, toolStep{"list_files", `{}`, "/logs"}) // compiles the module
+
+	for _, c := range []struct {
+		name string
+		toolStep
+	}{
+		{"head", toolStep{"read_file", `{"path":"app.log"}`, "of 200 MB"}},
+		{"tail", toolStep{"read_file", `{"path":"app.log","start_line":-1}`, "request=2000000"}},
+		{"word", toolStep{"search_files", `{"path":"app.log","pattern":"ERROR","count":true}`, "[20 matching lines]"}},
+		{"regex", toolStep{"search_files", `{"path":"app.log","pattern":"took 99\\d ms from node-[0-9]+","count":true}`, "[20000 matching lines]"}},
+		{"gzip_word", toolStep{"search_files", `{"path":"app.log.gz","pattern":"ERROR","count":true}`, "[20 matching lines]"}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			var cpu time.Duration
+			var peak int64
+			for b.Loop() {
+				state := call(b, c.toolStep)
+				cpu, peak = cpu+state.UserTime()+state.SystemTime(), max(peak, state.SysUsage().(*syscall.Rusage).Maxrss)
+			}
+			b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
+			b.ReportMetric(float64(peak)/1000, "peak-MB")
+		})
+	}
+}
