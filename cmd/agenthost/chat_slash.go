@@ -75,11 +75,14 @@ func (c *chat) showState(ctx context.Context, setting string) (string, error) {
 		}
 		turn.State = append(slices.Clip(turn.State), change)
 	}
+	if c.stored = c.stored || len(turn.State) > 0; !c.stored {
+		turn.SessionID = "" // so that looking leaves no empty session behind
+	}
 	state, err := c.agent.SetState(ctx, turn)
 	if err != nil {
 		return "", err
 	}
-	c.stored, c.next.State = c.stored || len(turn.State) > 0, nil
+	c.next.State = nil
 	if len(state) == 0 {
 		return "The state is empty.", nil
 	}

@@ -68,8 +68,9 @@ type Storage struct {
 
 // Plugin is one [[plugin]] entry.
 type Plugin struct {
-	// Where is "file:line" of the entry, for messages.
-	Where     string
+	// Where is "file:line" of the entry, for messages. It is left out of JSON,
+	// by which a reload tells whether anything has changed.
+	Where     string          `json:"-"`
 	Name      string          // name; by default from the source; unique
 	Source    string          // source: builtin:NAME, an absolute path, https://… or oci://…
 	SHA256    string          // sha256
@@ -114,7 +115,7 @@ type Tool struct {
 
 // MCP is one [[mcp]] entry: it has a command or a URL.
 type MCP struct {
-	Where   string
+	Where   string            `json:"-"`
 	Name    string            // name
 	Command []string          // command
 	Env     map[string]string // env
@@ -125,7 +126,7 @@ type MCP struct {
 
 // Subagent is one [[subagent]] entry: another agent.toml offered as a tool.
 type Subagent struct {
-	Where       string
+	Where       string `json:"-"`
 	Name        string // name: the tool's
 	Description string // description
 	File        string // config: an absolute path
