@@ -3,6 +3,7 @@
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/agenthost/agenthost/internal/buildinfo.stamp=$(VERSION)'
 GUESTS := ./pluginapi ./plugins/... ./tools-wasm/...
+FANTASY := internal/bench/peers/fantasy
 
 # No test may reach AWS's instance metadata.
 export AWS_EC2_METADATA_DISABLED := true
@@ -43,10 +44,13 @@ dist: plugins
 test: plugins
 	go test $(TESTFLAGS) ./...
 
-# Installs what these tests need into .tools first.
-.PHONY: test-integration
-test-integration: build
+# Installs real servers, peers and other languages' tools into .tools.
+.PHONY: install-test-tools
+install-test-tools:
 	@set -e; for script in scripts/install/*.sh; do bash $$script; done
+
+.PHONY: test-integration
+test-integration: build install-test-tools
 	go test $(TESTFLAGS) -tags integration -run '^TestIntegration' $$(grep -rl --include='*_test.go' '^func TestIntegration' . | xargs -n1 dirname | sort -u)
 
 # These three install llama.cpp and a small model into .tools first.
@@ -75,12 +79,21 @@ DURATION ?= 10m
 soak: plugins
 	go test ./internal/server -run '^$$' -bench '^BenchmarkSoak$$' -benchtime $(DURATION) -timeout 0
 
+# agenthost beside Strands and Fantasy. docs/performance.md has the method.
+.PHONY: bench
+bench: build
+	@bash scripts/install/strands.sh
+	@CGO_ENABLED=0 go -C $(FANTASY) build -trimpath -ldflags '-s -w' -o $(CURDIR)/bin/bench/fantasy .
+	@go run ./internal/bench
+
 .PHONY: lint
-lint:
+lint: install-test-tools
 	go vet -tags integration,live ./...
 	GOOS=wasip1 GOARCH=wasm go vet $(GUESTS)
 	golangci-lint run ./...
 	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false $(GUESTS)
+	cd $(FANTASY) && golangci-lint run
+	@set -e; for script in scripts/lint/*.sh; do echo $$script; bash $$script; done
 
 .PHONY: clean
 clean:

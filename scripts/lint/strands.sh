@@ -3,6 +3,6 @@
 set -eu
 cd "$(dirname "$0")/../.."
 tools=.tools/strands/bin
-"$tools/ruff" check --no-cache internal/interop
-"$tools/ruff" format --no-cache --check internal/interop
-"$tools/mypy" --strict --cache-dir .tools/strands/mypy-cache internal/interop/testdata/strands_turn.py
+"$tools/ruff" check --no-cache internal/interop internal/bench
+"$tools/ruff" format --no-cache --check internal/interop internal/bench
+"$tools/mypy" --strict --cache-dir .tools/strands/mypy-cache internal/interop/testdata/strands_turn.py internal/bench/peers/strands_agent.py
