@@ -50,8 +50,10 @@ func TestResultIsStoredAsStrandsStoresIt(t *testing.T) {
 	if got := r.Last(); !strings.HasPrefix(got, "[Offloaded: 1 blocks, ~21,301 tokens]\n") || !strings.HasSuffix(got, "\n[Stored references:]\n  "+reference+" (text, 85,201 chars)") {
 		t.Errorf("the placeholder is:\n%s", got)
 	}
-	has(t, r.Last(), "total:", "users: array[200]", "id:", "name:", "email:", `department: string "Sales"|"Marketing"|"Support"|"HR"|"Engineering"`,
-		"role:", "salary:", "projects:", "skills:", "location:", "joined_date:", `Sample .users[0]: {"id":1,`)
+	// The manual shows this outline, with every field.
+	_, outline, _ := strings.Cut(strings.TrimSuffix(r.Last(), reference+" (text, 85,201 chars)"), "\n\n")
+	has(t, outline, "joined_date: string")
+	has(t, examples(t, "text")[0], outline)
 	if size := len(a.read("artifacts/" + reference)); size != 85_201 {
 		t.Errorf("the artifact has %d bytes", size)
 	}
