@@ -27,12 +27,12 @@ func (f *turnFlags) registerConversation(command *cobra.Command) {
 	flags.StringVar(&f.session, "session", "", "continue the stored conversation of this `ID`, or begin it")
 	flags.StringVar(&f.user, "user", "", "the `ID` of the user, for user: state and memory (default \"default\")")
 	flags.StringArrayVar(&f.state, "state", nil, "set `KEY=VALUE` in state; a VALUE that is not JSON is a string")
+	flags.DurationVar(&f.wait, "wait", 2*time.Minute, "wait this `long` for another turn of the session to end; 0 fails at once")
 }
 
 func (f *turnFlags) register(command *cobra.Command) {
 	f.registerConversation(command)
 	flags := command.Flags()
-	flags.DurationVar(&f.wait, "wait", 2*time.Minute, "wait this `long` for another turn of the session to end; 0 fails at once")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print the final answer alone, and no handler's output")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object, and nothing else")
 	flags.BoolVar(&f.usage, "usage", false, "show the tokens of each cycle, on stderr")

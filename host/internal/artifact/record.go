@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agenthost/agenthost/host/internal/session/rawjson"
 	"github.com/agenthost/agenthost/host/internal/stores"
 	"github.com/agenthost/agenthost/host/store"
 )
@@ -72,7 +73,7 @@ func (s *Store) readRecord(ctx context.Context, key string) (record, error) {
 		return record{}, err
 	}
 	entry := record{name: path.Base(key)}
-	err = json.Unmarshal(object.Data, &entry)
+	err = rawjson.Unmarshal(object.Data, &entry)
 	if entry.Version > formatVersion {
 		return record{}, fmt.Errorf("%s has format version %d, and this agenthost reads up to %d; upgrade agenthost",
 			key, entry.Version, formatVersion)

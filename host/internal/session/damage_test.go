@@ -117,6 +117,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		"BOM and CRLF": func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") + "\r\n" },
 		"tabs":         func(s string) string { return "\n" + strings.ReplaceAll(s, "  ", "\t") + "\n\n" },
 		"escaped":      func(s string) string { return strings.ReplaceAll(s, "summary\"", `summar\u0079"`) },
+		"times":        func(s string) string { return strings.ReplaceAll(s, "+00:00", "+0000") },
 		"UTF-16LE":     utf16In(binary.LittleEndian),
 		"UTF-16BE":     utf16In(binary.BigEndian),
 	} {
@@ -130,7 +131,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 			}
 			f.expectView(editedView)
 			d := f.read(0, 0)
-			f.equal(toJSON([]any{d.State, d.Total, d.Warnings}), `[{"animal":"犬","user:k":1},7,null]`)
+			f.equal(toJSON([]any{d.State, d.Total, d.Warnings, d.Messages[4].Content[0].Origin}), `[{"animal":"犬","user:k":1},7,null,{"model":"m"}]`)
 		})
 	}
 }

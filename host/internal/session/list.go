@@ -22,7 +22,7 @@ type Info struct {
 	Updated time.Time `json:"updated"`
 	// Messages counts those of all agents, hidden ones too.
 	Messages int `json:"messages"`
-	// Title is the start of the first prompt.
+	// Title is the start of the first prompt, the default agent's if it has one.
 	Title string `json:"title"`
 	// Problem says why a turn cannot open the session.
 	Problem string `json:"problem,omitempty"`
@@ -105,7 +105,10 @@ func (s *snapshot) addTo(ctx context.Context, from store.Store, info *Info) erro
 		updated = latest(updated, ends[1].Created)
 	}
 	info.Messages += count
-	info.Title, info.Updated = cmp.Or(info.Title, title), latest(info.Updated, updated)
+	if info.Title == "" || s.agentID == defaultID && title != "" {
+		info.Title = title
+	}
+	info.Updated = latest(info.Updated, updated)
 	info.User, info.App = cmp.Or(info.User, s.head.User), cmp.Or(info.App, s.head.App)
 	return nil
 }

@@ -60,7 +60,7 @@ func (s *State) read(ctx context.Context, sc scope) error {
 
 func (s *State) decode(sc scope, data []byte) (values, error) {
 	var file sharedFile
-	if len(data) == 0 {
+	if data == nil {
 		return nil, nil
 	}
 	if err := rawjson.UnmarshalVersioned(data, formatVersion, &file); errors.Is(err, rawjson.ErrNewerFormat) {

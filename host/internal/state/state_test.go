@@ -209,6 +209,7 @@ func TestSharedFiles(t *testing.T) {
 		`{"version": 2, "values": []}`:                                       "newer agenthost",
 		`{"version": 1, "values": {`:                                         "is damaged",
 		`{"user:k": 1}`:                                                      `no "version"`,
+		"":                                                                   "is damaged",
 	} {
 		shared := stores.NewMemory()
 		if _, err := shared.Put(t.Context(), key, []byte(content), store.PutOptions{}); err != nil {

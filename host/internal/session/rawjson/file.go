@@ -26,7 +26,12 @@ func Unmarshal(data []byte, value any) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(withoutNonFinite([]byte(text)), value)
+	data = withoutNonFinite([]byte(text))
+	err = json.Unmarshal(data, value)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")), err)
+	}
+	return err
 }
 
 // UnmarshalVersioned decodes a file of agenthost's own, whose "version" may be

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agenthost/agenthost/host/internal/history"
@@ -126,9 +127,11 @@ func (t timestamp) MarshalJSON() ([]byte, error) {
 }
 
 func (t *timestamp) UnmarshalJSON(data []byte) error {
-	var parsed time.Time
-	if parsed.UnmarshalJSON(data) == nil && parsed.UTC().Year() >= 1 && parsed.UTC().Year() <= 9999 {
-		*t = timestamp(parsed.UTC())
+	text := strings.Replace(strings.Trim(string(data), `"`), " ", "T", 1)
+	for _, zone := range []string{"Z07:00", "Z0700"} {
+		if parsed, err := time.Parse("2006-01-02T15:04:05"+zone, text); err == nil && parsed.UTC().Year() >= 1 && parsed.UTC().Year() <= 9999 {
+			*t = timestamp(parsed.UTC())
+		}
 	}
 	return nil
 }
