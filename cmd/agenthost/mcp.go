@@ -6,7 +6,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
@@ -59,7 +58,7 @@ func serveMCP(ctx context.Context, common *common, flags turnFlags) error {
 
 	server := mcpserver.New(agent, host.Turn{UserID: flags.user, OnEvent: show})
 	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(ctx, &mcp.StdioTransport{MaxLineLength: maxInputBytes}) }()
+	go func() { ended <- server.Serve(ctx, os.Stdin, os.Stdout) }()
 	for {
 		select {
 		case <-swapped:

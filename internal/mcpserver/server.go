@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"reflect"
 	"sync"
 
@@ -47,7 +48,7 @@ func New(agent *host.Agent, turn host.Turn) *Server {
 }
 
 // Serve answers one client until it leaves, or ctx ends.
-func (s *Server) Serve(ctx context.Context, transport mcp.Transport) error {
+func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	// The SDK would wait for running calls, however long they take.
 	s.sdk.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(call context.Context, method string, request mcp.Request) (mcp.Result, error) {
@@ -57,11 +58,11 @@ func (s *Server) Serve(ctx context.Context, transport mcp.Transport) error {
 			return next(call, method, request)
 		}
 	})
-	err := s.sdk.Run(ctx, transport)
+	err := s.sdk.Run(ctx, &lines{in: in, out: out})
 	if err == nil || ctx.Err() != nil {
 		return nil // a signal is how clients end a server
 	}
-	return fmt.Errorf("reading from the MCP client: %w", err)
+	return fmt.Errorf("the connection to the MCP client: %w", err)
 }
 
 // Refresh offers the tools that the agent has now, and tells the client if that
