@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -41,8 +43,19 @@ func main() {
 	os.Exit(execute(ctx))
 }
 
+// serverLog is set by serve, whose stderr is a structured log.
+var serverLog atomic.Pointer[slog.Logger]
+
+func warnInBackground(text string) {
+	if log := serverLog.Load(); log != nil {
+		log.Warn("warning", "text", text)
+	} else {
+		fmt.Fprintln(os.Stderr, "warning:", termsafe.Strip(text))
+	}
+}
+
 func execute(ctx context.Context) int {
-	flush := otelsetup.Start(ctx, func(text string) { fmt.Fprintln(os.Stderr, "warning:", termsafe.Strip(text)) })
+	flush := otelsetup.Start(ctx, warnInBackground)
 	defer flush()
 	root, started := rootCommand(), false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }

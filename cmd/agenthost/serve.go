@@ -56,6 +56,7 @@ func serve(ctx context.Context, common *common, flags *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	serverLog.Store(options.Log)
 	web, err := server.Listen(options)
 	if err != nil {
 		return usageError{err}

@@ -53,7 +53,11 @@ func (d *display) askOnTerminal() askFunc {
 		}
 		defer terminal.Close()
 		fmt.Fprint(os.Stderr, prompt)
-		return interruptibly(ctx, func() (string, error) { return bufio.NewReader(terminal).ReadString('\n') })
+		line, err := interruptibly(ctx, func() (string, error) { return bufio.NewReader(terminal).ReadString('\n') })
+		if err != nil {
+			fmt.Fprintln(os.Stderr) // Ctrl-D and Ctrl-C do not end the line
+		}
+		return line, err
 	})
 }
 

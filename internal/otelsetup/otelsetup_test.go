@@ -1,15 +1,19 @@
 package otelsetup_test
 
 import (
+	"bufio"
 	"encoding/hex"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/agenthost/agenthost/internal/agenttest"
@@ -106,6 +110,35 @@ func TestChatReportsEachTurn(t *testing.T) {
 	}
 	received.expect(t, "invoke_agent default > chat "+model.Model(), "gen_ai.provider.name=anthropic")
 	received.expect(t, "gen_ai.invoke_agent.duration", "count=2")
+}
+
+func TestServeContinuesTheCallersTrace(t *testing.T) {
+	received := &collector{}
+	dir := agenttest.Project(t, modeltest.New(t, modeltest.OpenAI, modeltest.Reply{Text: "Hello."}), "")
+	command := agenttest.Command(t, dir, "serve", "--addr", "127.0.0.1:0")
+	command.Env = append(command.Env, serve(t, received))
+	stderr, err := command.StderrPipe()
+	if err := errors.Join(err, command.Start()); err != nil {
+		t.Fatal(err)
+	}
+	address := ""
+	for log := bufio.NewScanner(stderr); address == "" && log.Scan(); {
+		address = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(log.Text())
+	}
+
+	request, _ := http.NewRequest(http.MethodPost, address+"/v1/sessions/s1/turns", strings.NewReader(`{"prompt": "Hello?"}`))
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Traceparent": {traceParent}}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(response.Body.Close(), command.Process.Signal(syscall.SIGTERM), command.Wait()); err != nil {
+		t.Fatal(err)
+	}
+	received.expect(t, "gen_ai.invoke_agent.duration", "count=1")
+	if len(received.spans) != 2 || hex.EncodeToString(received.spans[0].TraceId) != traceID {
+		t.Errorf("the collector got %v", received.spans)
+	}
 }
 
 func TestVariables(t *testing.T) {

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -38,6 +41,7 @@ func (s *Server) postTurn(w http.ResponseWriter, r *http.Request) error {
 	}
 	// The turn outlives its request, so that a client can come back to it.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	ctx = otel.GetTextMapPropagator().Extract(ctx, propagation.HeaderCarrier(r.Header))
 	f := newFlight(turn.SessionID, cancel)
 	if err := s.flights.add(f); err != nil {
 		cancel()

@@ -85,14 +85,14 @@ func TestAChangedListReachesTheNextModelCall(t *testing.T) {
 				case event.Type == pluginapi.WarningEvent && strings.Contains(event.Text, "is offered as new_trick"):
 					warnings++
 				case event.Type == pluginapi.ToolResultEvent: // this server sends its notice after the result
-					eventually(t, "the tool is listed", func() bool { return slices.Contains(agent.Info().Plugins[0].Tools, "new_trick") })
+					agenttest.Eventually(t, "the tool is listed", func() bool { return slices.Contains(agent.Info().Plugins[0].Tools, "new_trick") })
 				}
 			}})
 			requests := model.Requests()
 			if offers(requests[0], "new_trick") || !offers(requests[1], "new_trick") || requests[2].Last() != "it works" || warnings == 0 {
 				t.Errorf("offered %+v, then got %q, with %d warnings", requests[1].Tools, requests[2].Last(), warnings)
 			}
-			eventually(t, "the old tool has gone", func() bool { return !slices.Contains(agent.Info().Plugins[0].Tools, "learn") })
+			agenttest.Eventually(t, "the old tool has gone", func() bool { return !slices.Contains(agent.Info().Plugins[0].Tools, "learn") })
 		})
 	}
 }
@@ -109,7 +109,7 @@ func TestAProcessThatDiesIsStartedAgain(t *testing.T) {
 	agenttest.Write(t, broken, "")
 	p.fail("die", "", "the outcome is unknown")
 	p.fail("pid", "", "the MCP server local is down, so the tool did not run")
-	eventually(t, "the user is told", func() bool { return strings.Contains(p.heard(), "exit status 7") })
+	agenttest.Eventually(t, "the user is told", func() bool { return strings.Contains(p.heard(), "exit status 7") })
 	if !strings.Contains(p.heard(), "cannot log in with [hidden]") {
 		t.Errorf("the user heard:\n%s", p.heard())
 	}
@@ -145,7 +145,7 @@ func TestAWebServerIsReachedAgain(t *testing.T) {
 
 		server.takeDown()
 		server.restart()
-		eventually(t, "notices arrive again", func() bool {
+		agenttest.Eventually(t, "notices arrive again", func() bool {
 			p.call("learn", `{"text":"trick"}`)
 			return slices.Contains(p.Info().Plugins[0].Tools, "trick")
 		})

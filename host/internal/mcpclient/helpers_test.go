@@ -15,7 +15,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -165,15 +164,6 @@ func (p *project) fail(tool, arguments, want string) {
 	p.t.Helper()
 	if result := p.call(tool, arguments); !result.IsError || !strings.Contains(modeltest.Text(result.Content), want) {
 		p.t.Fatalf("%s gave %+v, want an error with %q", tool, result, want)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting until " + what)
-		}
 	}
 }
 
