@@ -25,6 +25,8 @@ type Target struct {
 	ResultMedia bool
 	// ToolsApart says that a message may not hold both tool blocks and others.
 	ToolsApart bool
+	// ToolsOptional says that a history with tool calls needs no tools on offer.
+	ToolsOptional bool
 	// Documents lists the formats that may be sent as documents.
 	Documents []string
 	// MediaBytes, if set, raises the limit on one image or document.
@@ -70,7 +72,7 @@ func Legalize(req *model.Request, target Target) *Result {
 	if blank(out.System) {
 		out.System = ""
 	}
-	out.Tools = legalTools(req.Tools, len(b.ids) > 0)
+	out.Tools = legalTools(req.Tools, len(b.ids) > 0 && !target.ToolsOptional)
 	dropUnbound(&out.Request)
 	out.MayThink = openTurnHasReasoning(out.Messages)
 	return out

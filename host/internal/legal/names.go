@@ -45,8 +45,8 @@ func legalName(name string) string {
 
 // legalTools offers a stand-in if there are none: providers refuse a history
 // with tool calls in a request without tools.
-func legalTools(tools []model.Tool, historyHasCalls bool) []model.Tool {
-	if len(tools) == 0 && historyHasCalls {
+func legalTools(tools []model.Tool, needed bool) []model.Tool {
+	if len(tools) == 0 && needed {
 		tools = []model.Tool{{Name: "no_tools", Description: "No tools are available now. Never call this."}}
 	}
 	tools = slices.Clone(tools)

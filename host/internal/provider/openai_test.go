@@ -145,6 +145,7 @@ func TestOpenAIErrorBodies(t *testing.T) {
 		newRig(t, cfg, reply{Status: c.status, Message: c.body}).fail(c.kind, c.want)
 	}
 	newRig(t, qwen, reply{Status: 404, Message: `{"error":{"message":"model not found"}}`}).fail(model.Fatal, "ollama pull qwen3")
+	newRig(t, qwen, reply{Status: 400, Message: `{"error":{"message":"gemma does not support tools"}}`}).fail(model.Fatal, "choose a model that does")
 }
 
 func TestTheKeyStaysWhereItBelongs(t *testing.T) {

@@ -141,6 +141,7 @@ func TestToolHistoryWithoutTools(t *testing.T) {
 		r := newRig(t, cfg, reply{Text: "A summary."})
 		r.send(&model.Request{MaxTokens: 50, Messages: []message{user(text("Go")), assistant(call("a", "lookup", "{}")), user(result("a", text("x")), text("Sum up."))}})
 		equal(t, "limit", r.seen().MaxTokens, 50)
+		equal(t, "no stand-in tool", len(r.seen().Tools) == 0, cfg.Provider == "ollama")
 	})
 }
 

@@ -95,7 +95,9 @@ func open(cfg config.Model, getenv wire.Getenv, service wire.Service) (*Model, e
 // Target gives the protocol's rules.
 func (m *Model) Target() legal.Target {
 	target := legal.Target{Reasoning: legal.PlainReasoning, MediaBytes: 20_000_000}
-	if !m.ollama {
+	if m.ollama {
+		target.ToolsOptional = true // and a model that cannot call any refuses a stand-in
+	} else {
 		target.Documents = []string{"pdf"}
 	}
 	return target

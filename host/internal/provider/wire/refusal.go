@@ -27,6 +27,8 @@ func (e *Endpoint) Refusal(status int, body []byte) *model.Error {
 	switch {
 	case strings.Contains(words, "insufficient_quota"):
 		kind = model.Fatal // a 429 that only paying mends
+	case strings.Contains(message, "does not support tools"):
+		message += " (choose a model that does, or use an agent.toml whose plugins offer no tool; the offloader offers one)"
 	case status == http.StatusUnauthorized && e.service.KeyEnv == "":
 		message += " (name the key's variable in api_key_env under [model])"
 	case status == http.StatusUnauthorized:
