@@ -1,10 +1,12 @@
 package artifact
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -67,6 +69,9 @@ var errTorn = errors.New(metadataKey + " is not a JSON object")
 func (m *metadata) merge(ctx context.Context, changes map[string]string) error {
 	for patience := 4; ; patience-- {
 		err := stores.Update(ctx, m.objects, metadataKey, func(old []byte) ([]byte, error) {
+			if extended, ok := extend(old, changes); ok {
+				return extended, nil
+			}
 			var types map[string]json.RawMessage
 			if old != nil && json.Unmarshal(old, &types) != nil && patience > 0 {
 				return nil, errTorn
@@ -87,6 +92,16 @@ func (m *metadata) merge(ctx context.Context, changes map[string]string) error {
 		}
 		time.Sleep(25 * time.Millisecond)
 	}
+}
+
+// extend adds entries to a sound list without decoding it, which would make
+// each artifact slow down all later ones. A new artifact's name is never in it.
+func extend(old []byte, changes map[string]string) ([]byte, bool) {
+	if !bytes.HasSuffix(old, []byte(`"}`)) || slices.Contains(slices.Collect(maps.Values(changes)), "") || !json.Valid(old) {
+		return nil, false
+	}
+	added, err := json.Marshal(changes)
+	return slices.Concat(old[:len(old)-1], []byte(","), added[1:]), err == nil
 }
 
 // typeOf returns "" for a file that is not listed.
