@@ -76,6 +76,9 @@ func unitOf(cell string) string {
 
 // parse reads a cell such as -$5 or 5 % as a number of the column's unit, or returns nil.
 func (c *column) parse(cell string, in notation) any {
+	if n, ok := smallInteger(cell); ok && c.unit == "" {
+		return n
+	}
 	if c.unit != "" {
 		before, after, found := strings.Cut(cell, c.unit)
 		if !found || strings.ContainsAny(before, "0123456789") && strings.ContainsAny(after, "0123456789") {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // maxColumns is a spreadsheet's limit.
@@ -26,7 +27,13 @@ func (r *csvReader) next() bool {
 		return false
 	}
 	for {
-		r.cells = append(r.cells, r.cell())
+		// Most cells have nothing to unquote or trim, and in a guest a call is dear.
+		start, end := r.at, r.endOfCell(r.at)
+		if start < end && isPlain(r.text[start]) && isPlain(r.text[end-1]) {
+			r.cells, r.at = append(r.cells, r.text[start:end]), end
+		} else {
+			r.cells = append(r.cells, r.cell())
+		}
 		if len(r.cells) > maxColumns {
 			r.fail(fmt.Sprintf("more than %d columns", maxColumns))
 		}
@@ -34,13 +41,15 @@ func (r *csvReader) next() bool {
 			return r.err == nil
 		}
 		if r.at++; r.text[r.at-1] != r.separator {
-			if strings.HasPrefix(r.text[r.at-1:], "\r\n") {
+			if r.text[r.at-1] == '\r' && strings.HasPrefix(r.text[r.at:], "\n") {
 				r.at++
 			}
 			return true
 		}
 	}
 }
+
+func isPlain(c byte) bool { return '"' < c && c < utf8.RuneSelf }
 
 func (r *csvReader) fail(problem string) {
 	r.err = fmt.Errorf("line %d: %s", strings.Count(r.text[:r.at], "\n")+1, problem)

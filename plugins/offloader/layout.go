@@ -58,9 +58,12 @@ func filled(cells []string) (n int) {
 
 // isSpacer recognises an empty row, and a rule such as Markdown's ---|---.
 func isSpacer(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool {
-		return cell != "" && (len(cell) < 3 || cell[0] > '=' || strings.Trim(cell, "-=:+") != "")
-	})
+	for _, cell := range cells {
+		if cell != "" && (len(cell) < 3 || cell[0] > '=' || isDigit(cell[0]) || strings.Trim(cell, "-=:+") != "") {
+			return false
+		}
+	}
+	return true
 }
 
 func sample(text string, separator byte) (records []record) {

@@ -19,9 +19,23 @@ func leadingDigits(text string) int {
 	return n
 }
 
+// smallInteger reads the commonest kind of number without a call.
+func smallInteger(text string) (n int, ok bool) {
+	for i := range len(text) {
+		if !isDigit(text[i]) {
+			return 0, false
+		}
+		n = 10*n + int(text[i]-'0')
+	}
+	return n, len(text) == 1 || 1 < len(text) && len(text) <= exactDigits && text[0] != '0'
+}
+
 // parseNumber reads a JSON number as one of gojq's types, without losing a
 // digit. It returns nil for anything else.
 func parseNumber(text string) any {
+	if n, ok := smallInteger(text); ok {
+		return n
+	}
 	rest := strings.TrimPrefix(text, "-")
 	whole := leadingDigits(rest)
 	if whole == 0 || whole > 1 && rest[0] == '0' {

@@ -165,8 +165,12 @@ func summarizeTable(text string) *summary {
 	row, first := &shape{}, ""
 	shapes := make([]shape, len(t.columns))
 	_, _ = t.each(func(cells []string) { // survey has found no error
-		for i := range cells {
-			shapes[i].addScalar(t.value(cells, i))
+		for i, cell := range cells {
+			if cell != "" && t.columns[i].numbers == 0 {
+				shapes[i].addText(cell) // as a value, it would be allocated
+			} else {
+				shapes[i].addScalar(t.value(cells, i))
+			}
 		}
 		if first == "" {
 			first = compact(t.row(cells))

@@ -22,7 +22,15 @@ type span[T int | float64] struct {
 	min, max T
 }
 
-func (s *span[T]) add(value T) { s.join(span[T]{1, value, value}) }
+func (s *span[T]) add(value T) {
+	if s.count == 0 || value < s.min {
+		s.min = value
+	}
+	if s.count == 0 || value > s.max {
+		s.max = value
+	}
+	s.count++
+}
 
 func (s *span[T]) join(other span[T]) {
 	if s.count == 0 {
@@ -77,7 +85,9 @@ func (sh *shape) addScalar(value any) {
 		return
 	case bool:
 		sh.booleans++
-	case int, float64, json.Number:
+	case int:
+		sh.numbers.add(float64(value))
+	case float64, json.Number:
 		number, _ := gojq.ToFloat64(value)
 		sh.numbers.add(number)
 	}

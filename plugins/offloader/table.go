@@ -9,6 +9,9 @@ import (
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 )
 
+// maxFooterBytes is the room for notes below a row of totals.
+const maxFooterBytes = 16 << 10
+
 // table is CSV text whose layout is known.
 type table struct {
 	text      string
@@ -31,7 +34,7 @@ func (t *table) each(visit func(cells []string)) (leftOut []string, err error) {
 		cells := r.cells[:extent(r.cells)]
 		switch {
 		case isSpacer(cells), slices.Equal(cells, t.header):
-		case len(r.cells) == 1, isTotal(cells) && t.endsAt(r.at):
+		case len(r.cells) == 1, len(t.text)-r.at < maxFooterBytes && isTotal(cells) && t.endsAt(r.at):
 			leftOut = append(leftOut, strings.Join(cells, string(t.separator)))
 		default:
 			visit(cells)
