@@ -197,7 +197,7 @@ func updateText(plan workbench.Plan) string {
 	if plan.Apply == nil {
 		return plan.Name + " is up to date."
 	}
-	lines := []string{fmt.Sprintf("%s: %.12s -> %.12s", plan.Name, cmp.Or(plan.PreviousSHA256, "not pinned"), plan.SHA256)}
+	lines := []string{plan.Name + ":"}
 	for _, change := range plan.Changes {
 		lines = append(lines, table([][]string{{change}}))
 	}

@@ -51,6 +51,12 @@ func fileError(name string, err error) error {
 	return &Error{File: name, Message: err.Error()}
 }
 
+// CheckSyntax reports where another TOML file breaks, in the terms used for agent.toml.
+func CheckSyntax(name, text string) error {
+	_, err := parseDocument(name, text)
+	return err
+}
+
 // syntaxError puts what the TOML library refused in a user's terms.
 func (d *document) syntaxError(err error) error {
 	refusal, ok := errors.AsType[toml.ParseError](err)
@@ -91,6 +97,8 @@ func explainSyntax(message, line, untrimmed string) string {
 		return message + "; " + keepOne
 	case says("newlines"):
 		return `the string does not end on its line; close the quote, or use """ around text of several lines`
+	case strings.HasPrefix(line, "```"):
+		return "this is a Markdown fence, copied along with the text; remove it, and the one at the end"
 	case has(`^(//|;)`):
 		return "a comment starts with #"
 	case has(`^"?[\w-]+"?\s*:`), says("got ':'"):

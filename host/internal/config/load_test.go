@@ -110,7 +110,7 @@ func TestFaults(t *testing.T) {
 		"[agent]\nmax_cycle = 1":          `2: unknown key "max_cycle" in [agent]; did you mean "max_cycles"?`,
 		"[agent]\nsystem_prompt = ''":     `did you mean "instruction"?`,
 		"[agent]\ntemperature = 1":        "it belongs in [model]",
-		"[modle]":                         `1: unknown key "modle" in the top level; did you mean "model"?`,
+		"[mdel]":                          `1: unknown key "mdel" in the top level; did you mean "model"?`,
 		"[agent]\nmax_cycles = '5'":       "2: max_cycles: want a whole number",
 		"[agent]\nmax_cycles = 0":         "use 1 or more",
 		"[agent]\ntimeout = 30":           `add one, as in "30s"`,

@@ -55,12 +55,16 @@ func sampleFor(hook api.Hook) string {
 // decodeHookInput takes the fields that the user has left out from the sample.
 func decodeHookInput(hook api.Hook, call workbench.Call) (input hookInput, err error) {
 	fields := map[string]json.RawMessage{}
-	_ = json.Unmarshal([]byte(sampleFor(hook)), &fields) // both are known to be objects
+	_ = json.Unmarshal([]byte(sampleFor(hook)), &fields) // it is an object
 	if call.SessionID != "" {
 		delete(fields, "history")
 	}
-	if len(call.Input) > 0 {
-		_ = json.Unmarshal(call.Input, &fields)
+	var given map[string]json.RawMessage
+	_ = json.Unmarshal(call.Input, &given) // an object too, or empty
+	for key, value := range given {
+		if string(value) != "null" {
+			fields[key] = value
+		}
 	}
 	whole, _ := json.Marshal(fields)
 	decoder := json.NewDecoder(bytes.NewReader(whole))

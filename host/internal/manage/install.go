@@ -46,7 +46,7 @@ func (b *Bench) PlanAdd(ctx context.Context, src string, settings workbench.Sett
 		added.Comment = []string{"The module does not describe its tools: say below, for the model, what they do and take."}
 	}
 	if len(found.MayUse) > 0 && added.Allow.Empty() {
-		added.Comment = append(added.Comment, "It is granted nothing. If it needs more, allow = { … } takes "+strings.Join(found.MayUse, ", ")+".")
+		added.Comment = append(added.Comment, "It declares no needs. Under allow, it could use: "+strings.Join(found.MayUse, ", ")+".")
 	}
 	shown := added
 	shown.Source = found.Source
@@ -110,12 +110,17 @@ func (b *Bench) PlanUpdate(ctx context.Context, name, newSource string, settings
 	}
 	if next.Source != old.Source {
 		change.Source = b.portable(next.Source)
+		plan.Changes = append(plan.Changes, "~ source is now "+found.Source)
 	}
 	if (old.SHA256 != "" || isPinned(next)) && found.SHA256 != old.SHA256 {
 		change.SHA256 = found.SHA256
+		plan.Changes = append(plan.Changes, fmt.Sprintf("~ sha256 %.12s to %.12s", cmp.Or(old.SHA256, "none"), found.SHA256))
+		plan.Changes = append(plan.Changes, b.changesSince(ctx, old, found)...)
 	}
-	if change.Source+change.SHA256 != "" || !change.Grants.Empty() {
-		plan.Changes = b.changesSince(ctx, old, found)
+	if !change.Grants.Empty() && plan.NewGrants != change.Grants.Line() {
+		plan.Changes = append(plan.Changes, "+ "+change.Grants.Line())
+	}
+	if plan.Changes != nil || plan.NewGrants != "" {
 		plan.Apply = func() error { return config.UpdatePlugin(b.file(), name, change) }
 	}
 	return plan, nil

@@ -98,7 +98,7 @@ func TestUpdateOfAPinnedFile(t *testing.T) {
 	p.write("tool.wasm", saying("two", `"version":"2"`))
 	p.refused(2, "plugin call say", "not the pinned")
 	p.run(0, "plugin update", "~ version none to 2")
-	p.run(0, "plugin update tool --host api.example.com")
+	p.run(0, "plugin update tool --host api.example.com", "+ allow = ")
 	p.contains(p.config(), `allow = { hosts = ["api.example.com"] }`)
 	p.run(0, "plugin call say", "two")
 }

@@ -115,7 +115,9 @@ func TestScriptsAsEditorsSaveThem(t *testing.T) {
 func TestBadScripts(t *testing.T) {
 	for script, want := range map[string]string{
 		"":                                "has no replies",
-		"[[reply]]\ntext = hi":            "line 2",
+		"[[reply]]\ntext = hi":            ":2: expected value",
+		"```toml\n[[reply]]":              ":1: this is a Markdown fence",
+		"[[reply]]\ntext =\u00a0'hi'":     ":2: this line has a no-break",
 		"[[reply]]\ntext = \"caf\xe9\"":   "line 2: the text is not UTF-8",
 		"[[reply]]\ntext = 1":             "line 2",
 		"[reply]\ntext = 'a'":             "[[reply]]",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/agenthost/agenthost/host/internal/config"
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/internal/textfile"
@@ -79,6 +80,9 @@ func Load(path string) (*Script, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the model's script: %w", err)
+	}
+	if err := config.CheckSyntax(path, text); err != nil {
+		return nil, err
 	}
 	var file struct {
 		Repeat  bool    `toml:"repeat"`
