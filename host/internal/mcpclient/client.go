@@ -75,7 +75,7 @@ func (c *Client) connected(ctx context.Context) (*connection, error) {
 	patience := max(c.entry.Timeout, leastTimeToConnect)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("it did not answer within %s", patience))
 	defer cancel()
-	fresh, err := c.dial(ctx)
+	fresh, err := c.reach(ctx)
 	if err == nil {
 		c.current = fresh
 	}

@@ -43,6 +43,13 @@ func TestSeveralServersServeOneTurn(t *testing.T) {
 	}
 }
 
+func TestOlderServersThatMishandleTheProbe(t *testing.T) {
+	t.Parallel()
+	for _, quirk := range []string{"crash-at-probe", "ignore-probe"} {
+		open(t, strings.Replace(stdioEntry("old"), "'mcp-server'", "'mcp-server', '"+quirk+"'", 1)).succeed("pid", "")
+	}
+}
+
 func TestContent(t *testing.T) {
 	p := open(t, stdioEntry("local"))
 	text, encode := pluginapi.Text, base64.StdEncoding.EncodeToString

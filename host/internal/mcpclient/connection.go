@@ -29,7 +29,7 @@ func (conn *connection) alive() bool {
 	return conn.life.Err() == nil && (conn.process == nil || !conn.process.hasExited())
 }
 
-func (c *Client) dial(ctx context.Context) (_ *connection, err error) {
+func (c *Client) dial(ctx context.Context, greeting greeting) (_ *connection, err error) {
 	conn := &connection{changed: make(chan func(), 1)}
 	conn.life, conn.drop = context.WithCancelCause(c.life)
 	var transport mcp.Transport
@@ -47,7 +47,7 @@ func (c *Client) dial(ctx context.Context) (_ *connection, err error) {
 		Capabilities:           &mcp.ClientCapabilities{}, // no roots, no sampling
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { c.tools.expect(conn.changed) },
 	})
-	if conn.session, err = client.Connect(ctx, transport, nil); err == nil {
+	if conn.session, err = greeting.open(ctx, client, transport); err == nil {
 		err = c.listTools(ctx, conn)
 	}
 	if err != nil {

@@ -1,15 +1,18 @@
 package mcpclient_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"image"
 	"image/png"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,7 +38,22 @@ func TestMain(m *testing.M) {
 		os.Exit(3)
 	}
 	fmt.Println("A banner, which has no place on stdout.")
-	_ = newServer().Run(context.Background(), &mcp.StdioTransport{})
+	server := newServer()
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "server/discover" && slices.Contains(os.Args, "crash-at-probe") {
+				os.Exit(1)
+			}
+			return next(ctx, method, request)
+		}
+	})
+	var input io.Reader = os.Stdin
+	if slices.Contains(os.Args, "ignore-probe") {
+		lines := bufio.NewReader(input)
+		_, _ = lines.ReadString('\n')
+		input = lines
+	}
+	_ = server.Run(context.Background(), &mcp.IOTransport{Reader: io.NopCloser(input), Writer: os.Stdout})
 }
 
 func newServer() *mcp.Server {
