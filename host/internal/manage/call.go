@@ -82,8 +82,8 @@ func (b *Bench) configFor(ctx context.Context, call *workbench.Call) (*config.Co
 		return cfg, nil
 	}
 	// A plugin that can write is loaded beside the others, to be kept from their sources.
-	if cfg.MCP = nil; len(entry.Allow.Write) == 0 {
-		cfg.Plugins = []config.Plugin{entry}
+	if len(entry.Allow.Write) == 0 {
+		cfg.Plugins, cfg.MCP = []config.Plugin{entry}, nil
 	}
 	return cfg, nil
 }
