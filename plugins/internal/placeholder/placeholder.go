@@ -19,7 +19,7 @@ const Tool = "retrieve_offloaded_content"
 
 const (
 	opening  = "[Offloaded: "
-	guidance = "Too large to show. If this preview is not enough, ask " + Tool + " for just what you need.\n"
+	guidance = "Too large to show. Do not guess: ask " + Tool + " for just what this preview lacks.\n"
 	listHead = "\n[Stored references:]\n"
 
 	// Servers that answer with a block for each record would get a list of
