@@ -8,14 +8,17 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/agenttest"
+	"github.com/agenthost/agenthost/internal/checkout"
 	"github.com/agenthost/agenthost/internal/modeltest"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -284,5 +287,29 @@ func TestMissingCredentialsAreNamed(t *testing.T) {
 		if n := len(u.server.Requests()); n != 0 {
 			t.Errorf("%s: %d requests", provider, n)
 		}
+	}
+}
+
+func TestTheManualsExamples(t *testing.T) {
+	page, err := os.ReadFile(checkout.Path("docs", "models.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	u := &user{t: t, dir: t.TempDir(), provider: "bedrock"}
+	u.replies()
+	for _, example := range examples[:len(examples)-1] {
+		u.write("agent.toml", example[1])
+		check := agenttest.Command(t, u.dir, "check")
+		check.Env = append(check.Env, u.env...)
+		if output, err := check.CombinedOutput(); err != nil {
+			t.Errorf("%s%s", example[1], output)
+		}
+	}
+	u.plugins("largedata")
+	u.write("replies.toml", examples[len(examples)-1][1])
+	output, err := agenttest.Command(t, u.dir, "run", "--model", "script:replies.toml", "Who is first?").Output()
+	if err != nil || string(output) != "The first is User_1.\n" {
+		t.Errorf("the script gave %q, %v", output, err)
 	}
 }
