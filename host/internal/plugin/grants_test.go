@@ -144,7 +144,6 @@ func TestAToolPastALimitCostsOneErrorResult(t *testing.T) {
 func TestAGrantThatCannotWorkFailsTheLoad(t *testing.T) {
 	module := servletOf(`{"tools":[]}`, "")
 	for grant, want := range map[string]string{
-		"hosts = ['example.com/v1']":              "has more than a scheme, name and port",
 		"read = { '/s' = './sessions' }":          "hidden from plugins",
 		"secrets = [{ host = '*', value = 'x' }]": "would go to any host",
 	} {

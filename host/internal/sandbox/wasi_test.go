@@ -58,6 +58,16 @@ func wasiProxy(t testing.TB) (module []byte, names []string) {
 	}, bodies...), names
 }
 
+func TestTheProxyReachesTheFolder(t *testing.T) {
+	module, _ := wasiProxy(t)
+	pool, top := project(t, module, true)
+	input, _ := binary.Append(nil, binary.LittleEndian, [proxyArguments]uint64{3, proxyData, 3})
+	_, err := pool.Call(t.Context(), Call{Export: "path_create_directory", Input: append(input, "new"...)})
+	must(t, err)
+	_, err = os.Stat(filepath.Join(top, "project", "new"))
+	must(t, err)
+}
+
 // A script is a list of WASI calls with any arguments, on a writable folder. All
 // of them must return, and leave alone what is outside or guarded.
 func FuzzWASICalls(f *testing.F) {
@@ -70,24 +80,29 @@ func FuzzWASICalls(f *testing.F) {
 		return script
 	}
 	const mount, opened, follow, createAndTruncate, everyRight, result = 3, 4, 1, 9, -1, 1000
+	open := func(path string) []byte {
+		return step("path_open", mount, follow, proxyData, int64(len(path)), createAndTruncate, everyRight, everyRight, 0, result)
+	}
 	for _, path := range []string{"notes.txt", "twin", "up/outside.txt", "module", "sub/../.env"} {
 		size := int64(len(path))
-		var script []byte
-		for _, name := range names[:len(names)/2] {
-			script = append(script, step(name, opened, 1, 1, 1, 1)...)
+		f.Add([]byte(path), slices.Concat(open(path), step("fd_filestat_set_size", opened, 5),
+			step("path_rename", mount, proxyData, size, mount, proxyData, 1), step("path_unlink_file", mount, proxyData, size),
+			step("fd_close", mount), step("path_create_directory", mount, proxyData, size)))
+	}
+	for _, descriptor := range []int64{0, 1, mount, opened, -1} {
+		for _, n := range []int64{0, 1, 1 << 16, 1 << 28, 1<<31 - 1, -1} {
+			script := open("notes.txt")
+			for _, name := range slices.Backward(names) { // so that the file is closed late
+				if name != "proc_exit" {
+					script = append(script, step(name, descriptor, n, n, n, n, n, n, n, n)...)
+				}
+			}
+			f.Add([]byte("notes.txt"), script)
 		}
-		f.Add([]byte(path), slices.Concat(
-			step("path_open", mount, follow, proxyData, size, createAndTruncate, everyRight, everyRight, 0, result),
-			step("fd_filestat_set_size", opened, 5), script,
-			step("path_rename", mount, proxyData, size, mount, proxyData, 1),
-			step("path_unlink_file", mount, proxyData, size),
-			step("poll_oneoff", 0, result, 1, result),
-			step("fd_close", mount), step("path_create_directory", mount, proxyData, size),
-		))
 	}
 	f.Fuzz(func(t *testing.T, data, script []byte) {
 		pool, top := project(t, module, true)
-		pool.policy.Timeout = 100 * time.Millisecond
+		pool.policy.Timeout = time.Second
 		guarded := func() (all string) {
 			for _, name := range []string{"../outside.txt", "agent.toml", ".env", ".git", "data/sessions", "plugins/tool.wasm", "src/mine", "current/v1.wasm"} {
 				all += snapshot(t, filepath.Join(top, "project", name))

@@ -6,27 +6,40 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/tetratelabs/wazero/experimental"
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+
+	"github.com/agenthost/agenthost/host/internal/sandbox/sandboxtest"
 )
 
-type heapMemory struct{ data []byte }
-
-func (m *heapMemory) Reallocate(size uint64) []byte {
-	m.data = append(m.data, make([]byte, int(size)-len(m.data))...)
-	return m.data
+func specDir(t testing.TB) string {
+	return sandboxtest.Dependency(t, "github.com/tetratelabs/wazero", "internal/integration_test/spectest")
 }
 
-func (*heapMemory) Free() {}
-
-func withImage(ctx context.Context, image Image) context.Context {
-	if image.Bytes == nil {
-		return ctx
+func rewritten(wasm []byte) (Output, error) {
+	module, err := Parse(wasm)
+	if err != nil {
+		return Output{}, err
 	}
-	return experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(initial, _ uint64) experimental.LinearMemory {
-		m := &heapMemory{}
-		copy(m.Reallocate(initial)[image.Offset:], image.Bytes)
-		return m
-	}))
+	return module.Rewrite(func(imp Import) string { return imp.Module })
+}
+
+// world runs a spec script on modules as they are, or rewritten.
+type world struct {
+	wazero.Runtime
+	rewrite bool
+	modules map[string]api.Module // "" is the latest
+}
+
+func newWorld(t testing.TB, rewrite bool) *world {
+	w := &world{wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigInterpreter()), rewrite, map[string]api.Module{}}
+	t.Cleanup(func() { w.Close(context.Background()) })
+	// A short countdown makes most functions tick.
+	_, err := w.NewHostModuleBuilder(TickModule).NewFunctionBuilder().WithFunc(func() int32 { return 3 }).Export(TickName).Instantiate(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return w
 }
 
 func specModules(t testing.TB, pattern string) (modules [][]byte) {

@@ -1,3 +1,5 @@
+//go:build integration
+
 package rewrite
 
 import (
@@ -11,9 +13,7 @@ import (
 	"testing"
 
 	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/api"
-
-	"github.com/agenthost/agenthost/host/internal/sandbox/sandboxtest"
+	"github.com/tetratelabs/wazero/experimental"
 )
 
 type specCommand struct {
@@ -46,34 +46,24 @@ func (v specValue) words() []uint64 {
 	return words
 }
 
-func specDir(t testing.TB) string {
-	return sandboxtest.Dependency(t, "github.com/tetratelabs/wazero", "internal/integration_test/spectest")
+type heapMemory struct{ data []byte }
+
+func (m *heapMemory) Reallocate(size uint64) []byte {
+	m.data = append(m.data, make([]byte, int(size)-len(m.data))...)
+	return m.data
 }
 
-func rewritten(wasm []byte) (Output, error) {
-	module, err := Parse(wasm)
-	if err != nil {
-		return Output{}, err
+func (*heapMemory) Free() {}
+
+func withImage(ctx context.Context, image Image) context.Context {
+	if image.Bytes == nil {
+		return ctx
 	}
-	return module.Rewrite(func(imp Import) string { return imp.Module })
-}
-
-// world runs a spec script on modules as they are, or rewritten.
-type world struct {
-	wazero.Runtime
-	rewrite bool
-	modules map[string]api.Module // "" is the latest
-}
-
-func newWorld(t testing.TB, rewrite bool) *world {
-	w := &world{wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigInterpreter()), rewrite, map[string]api.Module{}}
-	t.Cleanup(func() { w.Close(context.Background()) })
-	// A short countdown makes most functions tick.
-	_, err := w.NewHostModuleBuilder(TickModule).NewFunctionBuilder().WithFunc(func() int32 { return 3 }).Export(TickName).Instantiate(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return w
+	return experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(initial, _ uint64) experimental.LinearMemory {
+		m := &heapMemory{}
+		copy(m.Reallocate(initial)[image.Offset:], image.Bytes)
+		return m
+	}))
 }
 
 func (w *world) instantiate(ctx context.Context, wasm []byte, name, as string) (err error) {
@@ -115,7 +105,7 @@ func (w *world) act(ctx context.Context, c specCommand) string {
 
 // wazero passes the WebAssembly 2.0 suite, so a rewritten module must do just
 // what the original does, and be refused whenever that is.
-func TestSpecSuiteBehavesTheSameRewritten(t *testing.T) {
+func TestIntegrationSpecSuiteBehavesTheSameRewritten(t *testing.T) {
 	dir := specDir(t)
 	read := func(name string) []byte {
 		data, err := os.ReadFile(name)
