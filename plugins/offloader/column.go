@@ -16,8 +16,10 @@ type column struct {
 	numbers notation
 
 	values int
-	// unit is the currency or percent sign of the first value, which all must share.
-	unit string
+	// unit is the currency or percent sign of the first cell that has digits. The
+	// other numbers must share it.
+	unit      string
+	hasDigits bool
 	// isText is set by a cell such as 007, which a number would not keep, or by
 	// plenty of cells that are no numbers.
 	isText bool
@@ -45,8 +47,8 @@ func (c *column) observe(cell string) {
 	if c.isText || isMissing(cell) {
 		return
 	}
-	if c.values++; c.values == 1 {
-		c.unit = unitOf(cell)
+	if c.values++; !c.hasDigits && hasDigit(cell) {
+		c.unit, c.hasDigits = unitOf(cell), true
 	}
 	if leadingDigits(cell) == len(cell) && c.unit == "" {
 		c.isText = cell[0] == '0' && len(cell) > 1
@@ -66,6 +68,8 @@ func (c *column) observe(cell string) {
 	c.isText = c.values == plenty && c.fitting() == 0
 }
 
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
+
 func unitOf(cell string) string {
 	if i := strings.IndexFunc(cell, func(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) }); i >= 0 {
 		_, size := utf8.DecodeRuneInString(cell[i:])
@@ -81,7 +85,7 @@ func (c *column) parse(cell string, in notation) any {
 	}
 	if c.unit != "" {
 		before, after, found := strings.Cut(cell, c.unit)
-		if !found || strings.ContainsAny(before, "0123456789") && strings.ContainsAny(after, "0123456789") {
+		if !found || hasDigit(before) && hasDigit(after) {
 			return nil
 		}
 		cell = strings.TrimSpace(before) + strings.TrimSpace(after)

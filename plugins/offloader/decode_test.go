@@ -67,6 +67,7 @@ func TestDoubtfulTablesSaySo(t *testing.T) {
 		{"a,b\n" + strings.Repeat("y,2\n", 5) + "Lee, Ann,3\n", `"column_3":3`, "1 row with more cells than the header"},
 		{"a,b\nx,5%\ny,7.5%\n", `"b":7.5}`, `Column "b" is in %.`},
 		{"a,b\nx,$5\ny,€7\n", `"b":"$5"`, `b: string "$5"|"€7"`},
+		{"a,b\n,$\n" + strings.Repeat("y,2\n", 5), `{"a":"y","b":2}`, `1 cell of text among its numbers, such as "$"`},
 		{"a,a\n1,2\n", `{"a":1,"a_2":2`, "a_2"},
 		{"a,b\n5\" disk,\"two\nlines\"\n", `{"a":"5\" disk","b":"two\nlines"}`, "CSV, 1 row"},
 		{"a,b\nx,1\ny,2\nTotal,3\n", `"b":2}]`, `Left out 1 line of notes or totals, such as "Total,3"`},

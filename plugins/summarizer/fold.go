@@ -50,9 +50,7 @@ func (cfg config) fold(c *pluginapi.Call) (pluginapi.Reply, error) {
 		err = errors.New("the summary is no shorter than the messages")
 	}
 	if err != nil {
-		c.Warn("could not summarize, so the history stays as it is: " + err.Error())
-		c.Keep(pluginapi.ForTurn, gaveUp, true)
-		return pluginapi.Reply{}, nil
+		return giveUp(c, err)
 	}
 	reply := pluginapi.Reply{
 		Reason: "folded " + clip.Count(folded, "message"),
@@ -62,6 +60,13 @@ func (cfg config) fold(c *pluginapi.Call) (pluginapi.Reply, error) {
 		reply.Decision = pluginapi.Retry
 	}
 	return reply, nil
+}
+
+// giveUp does not fail the call, which would fail the turn.
+func giveUp(c *pluginapi.Call, cause error) (pluginapi.Reply, error) {
+	c.Warn("could not summarize, so the history stays as it is: " + cause.Error())
+	c.Keep(pluginapi.ForTurn, gaveUp, true)
+	return pluginapi.Reply{}, nil
 }
 
 func (cfg config) tooMany(request *pluginapi.RequestSummary) bool {
