@@ -59,7 +59,7 @@ function keyRow(conversation, { key, value, author, changed }) {
   const json = JSON.stringify(value);
   return h("li", { class: changed ? "key changed" : "key" },
     h("code", { class: "name" }, key),
-    author && badge(author, changed ? "accent" : ""),
+    author && badge(`by ${author}`, changed ? "accent" : ""),
     h("span", { class: "actions" },
       h("button", { type: "button", class: "quiet", "aria-label": `Edit ${key}`, onclick: () => edit(key, json) }, "Edit"),
       h("button", { type: "button", class: "quiet", "aria-label": `Delete ${key}`, onclick: () => confirm(`Delete ${key}?`) && save(conversation, key) }, "Delete")),

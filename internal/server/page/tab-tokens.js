@@ -11,6 +11,8 @@ import { partsOf, tally } from "./requests.js";
 const maxTurns = 20;
 const maxBars = 100;
 const series = /** @type {const} */ ([["input", "Input"], ["output", "Output"], ["saved", "Saved by offloading (estimate)"]]);
+// It can dwarf the rest.
+let withSaving = true;
 
 /**
  * @param {Conversation} conversation
@@ -19,9 +21,14 @@ const series = /** @type {const} */ ([["input", "Input"], ["output", "Output"], 
 export function tokenItems(conversation) {
   const bars = barsOf(conversation).slice(-maxBars);
   if (bars.length === 0) return [{ key: "none", build: () => empty("The tokens of each model call appear here.") }];
-  return [{ key: "chart", version: bars, build: () => h("section", {},
+  return [{ key: "chart", version: [bars, withSaving], build: () => h("section", {},
     h("h2", {}, "Tokens per cycle", dim(bars.length === 1 ? "one model call" : `the last ${bars.length} model calls`)),
-    totals(bars), chart(bars), fold("token table", "As a table", () => table(bars))) }];
+    totals(bars), chart(withSaving ? bars : bars.map((bar) => ({ ...bar, saved: 0 }))),
+    h("label", { class: "check" }, h("input", { type: "checkbox", checked: withSaving, "data-focus": "saving", onchange: () => {
+      withSaving = !withSaving;
+      conversation.changed();
+    } }), "Draw the saving too"),
+    fold("token table", "As a table", () => table(bars))) }];
 }
 
 /** @param {Conversation} conversation */
@@ -57,7 +64,7 @@ function chart(bars) {
   /** @param {Bar} bar */
   const column = (bar) => h("div", {
     class: "column",
-    title: `Turn ${bar.turn}, cycle ${bar.cycle}: ${number(bar.input)} in, ${number(bar.output)} out, ~${number(bar.saved)} saved`,
+    title: `Turn ${bar.turn}, cycle ${bar.cycle}: ${number(bar.input)} in, ${number(bar.output)} out${bar.saved ? `, ~${number(bar.saved)} saved` : ""}`,
   }, series.map(([name]) => {
     const piece = h("div", { class: name, hidden: bar[name] === 0 });
     piece.style.height = `${(100 * bar[name]) / (4 * step)}%`;

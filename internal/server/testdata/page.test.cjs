@@ -71,7 +71,7 @@ test("the demo shows what the agent and its plugins did", async (t) => {
   await say(page, "How is our staff spread over the departments?");
   await see(page, ".approval", "count: 500");
   await page.reload();
-  await see(page, ".markdown td", "Engineering");
+  await see(page, ".markdown td:first-child", /^Engineering$/);
   await see(page, ".approval", "large export");
   await see(page, "#panel .hook", "changed content");
   await shoot(page, "approval");
@@ -200,7 +200,7 @@ test("Markdown is shown, and markup stays text", async (t) => {
   const texts = (selector) => page.locator(`.assistant ${selector}`).allInnerTexts();
   for (const [selector, wanted] of Object.entries({
     h3: ["Title"], strong: ["bold and more"], em: ["and", "it"], del: ["gone"], code: ["a*b*", "<b>code</b>"],
-    "ol ul li": ["inner"], blockquote: ["quoted"], "td.right": ["2"], a: ["Image: remote", "link"],
+    "ol ul li": ["inner"], blockquote: ["quoted"], "td.right": ["2"], a: ["Image: remote", "link", `${ELSEWHERE_URL}/a.png`, ELSEWHERE_URL],
   })) assert.deepEqual(await texts(selector), wanted, selector);
   assert.equal(await page.locator("#messages :is(script, img, iframe, b)").count(), 0);
   for (const line of markup) await see(page, ".assistant", line);
