@@ -34,6 +34,9 @@ type Pool struct {
 	options PoolOptions
 	client  *egress.Client
 	invalid error // what is wrong with the policy
+	// line is full while a call looks for an instance. It serves the others in
+	// order, and spares them from all waking at every instance that is put back.
+	line chan struct{}
 
 	mu      sync.Mutex
 	members []*member     // least recently used first
@@ -53,7 +56,7 @@ type member struct {
 // NewPool returns an empty pool, which keeps the module loaded until it is closed.
 func (m *Module) NewPool(policy Policy, options PoolOptions) *Pool {
 	options.MaxInstances = max(1, options.MaxInstances)
-	p := &Pool{module: m.engine.hold(m.key), policy: policy.withDefaults(), options: options}
+	p := &Pool{module: m.engine.hold(m.key), policy: policy.withDefaults(), options: options, line: make(chan struct{}, 1)}
 	p.client, p.invalid = egress.NewClient(policy.Hosts, policy.Secrets)
 	return p
 }
@@ -77,6 +80,14 @@ func (p *Pool) Call(ctx context.Context, call Call) ([]byte, error) {
 func (p *Pool) acquire(ctx context.Context, owner string, fresh bool) (*member, error) {
 	if p.invalid != nil {
 		return nil, p.invalid
+	}
+	if !p.options.Sticky { // there, one that waits for its own instance would hold up the rest
+		select {
+		case p.line <- struct{}{}:
+			defer func() { <-p.line }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 	for {
 		p.mu.Lock()

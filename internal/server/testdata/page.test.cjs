@@ -68,10 +68,10 @@ test("the demo shows what the agent and its plugins did", async (t) => {
   const page = await open(t, DEMO_URL);
   await see(page, "#agent", "scripted");
   await shoot(page, "empty");
-  await say(page, "How is our staff spread over the departments?");
+  await say(page, "Which department pays best?");
   await see(page, ".approval", "count: 500");
   await page.reload();
-  await see(page, ".markdown td:first-child", /^Engineering$/);
+  await see(page, ".markdown tr", /^Engineering152500$/);
   await see(page, ".approval", "large export");
   await see(page, "#panel .hook", "changed content");
   await shoot(page, "approval");

@@ -84,7 +84,7 @@ func (s Service) Open(cfg config.Model, getenv Getenv) (*Endpoint, error) {
 			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 			TLSHandshakeTimeout: connectTimeout,
 			ForceAttemptHTTP2:   true,
-			MaxIdleConnsPerHost: 64,
+			MaxIdleConnsPerHost: 1024, // a busy server has that many calls at once
 			IdleConnTimeout:     90 * time.Second,
 		},
 		// A redirect could carry the key to another host.

@@ -27,10 +27,16 @@ import (
 type Store struct {
 	dir   string
 	swept sync.Once
+	// writing has a place for each write under way.
+	writing chan struct{}
 }
 
+// maxWrites is enough to keep a disk busy. Each write ties up a thread and three
+// files while it syncs, and a thousand turns can end in the same moment.
+const maxWrites = 64
+
 // New returns the store in dir, which is created by the first write or lock.
-func New(dir string) *Store { return &Store{dir: dir} }
+func New(dir string) *Store { return &Store{dir: dir, writing: make(chan struct{}, maxWrites)} }
 
 // Close does nothing: between calls only locks hold files open.
 func (s *Store) Close() error { return nil }
@@ -69,6 +75,12 @@ func unfenced(*os.Root) error { return nil }
 func (s *Store) put(ctx context.Context, key string, data []byte, options store.PutOptions, allow fence) (string, error) {
 	if err := errors.Join(ctx.Err(), keys.CheckPut(key, options)); err != nil {
 		return "", err
+	}
+	select {
+	case s.writing <- struct{}{}:
+		defer func() { <-s.writing }()
+	case <-ctx.Done():
+		return "", s.fail("write", key, ctx.Err())
 	}
 	root, err := s.create()
 	if err == nil {
