@@ -93,11 +93,11 @@ func (f *flight) append(name string, value any) {
 	}
 }
 
-// hasEvents is false for a turn that was refused before anything happened.
-func (f *flight) hasEvents() bool {
+// refused reports whether the turn failed before anything happened.
+func (f *flight) refused() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.phase != ended || len(f.frames) > 1
+	return f.phase == ended && len(f.frames) == 1 && f.result.StopReason == pluginapi.StopError
 }
 
 // since returns the frames that follow the first after, and how many precede

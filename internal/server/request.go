@@ -31,7 +31,6 @@ func (s *Server) readJSON(w http.ResponseWriter, r *http.Request, into any, exam
 	}
 	switch {
 	case r.ContentLength > limit || int64(len(data)) > limit:
-		w.Header().Set("Connection", "close")
 		return refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes; --max-body sets it", limit)
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return refuse(http.StatusRequestTimeout, "the body did not arrive within %s", bodyTimeout)

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -17,6 +18,8 @@ const (
 	writeTimeout = 30 * time.Second
 	writeChunk   = 64 << 10
 )
+
+const lingerTime = 5 * time.Second
 
 // response notes its status, and gives up on a client that stops reading.
 type response struct {
@@ -71,6 +74,21 @@ func statusOf(err error) int {
 		return http.StatusConflict
 	}
 	return http.StatusInternalServerError
+}
+
+// refuse sends an error at once, and then takes the rest of a large body for a
+// moment: many clients read nothing until they have sent it all.
+func (r *response) refuse(request *http.Request, err error) {
+	if request.ContentLength >= 0 && request.ContentLength < writeChunk {
+		writeError(r, err)
+		return
+	}
+	// None of this can fail in a way that the client could be told of.
+	_ = r.control.EnableFullDuplex()
+	r.Header().Set("Connection", "close")
+	writeError(r, err)
+	_ = errors.Join(r.control.Flush(), r.control.SetReadDeadline(time.Now().Add(lingerTime)))
+	_, _ = io.Copy(io.Discard, request.Body)
 }
 
 func writeError(w http.ResponseWriter, err error) {

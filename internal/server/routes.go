@@ -89,7 +89,7 @@ func (s *Server) adapt(handle handler) http.HandlerFunc {
 		}
 		level, attributes := slog.LevelDebug, []any{"method", r.Method, "path", r.URL.Path, "remote", r.RemoteAddr}
 		if err != nil {
-			writeError(w, err)
+			w.refuse(r, err)
 			attributes = append(attributes, "error", err)
 			if w.status == http.StatusInternalServerError && r.Context().Err() == nil {
 				level = slog.LevelError

@@ -16,6 +16,7 @@ import (
 	"github.com/agenthost/agenthost/internal/agenttest"
 	"github.com/agenthost/agenthost/internal/checkout"
 	"github.com/agenthost/agenthost/internal/modeltest"
+	"github.com/agenthost/agenthost/pluginapi"
 )
 
 // BenchmarkSoak serves for -benchtime, with swaps, cancellations, clients that
@@ -25,7 +26,7 @@ func BenchmarkSoak(b *testing.B) {
 	model := modeltest.Serve(b, modeltest.Config{Protocol: modeltest.OpenAI, Forget: true, Script: faultyModel})
 	dir := agenttest.Project(b, model, loadConfig)
 	s := launch(b, dir)
-	load := &soakLoad{b: b, url: s.url, client: newLoadClient(clients), counts: map[string]int{}}
+	load := &soakLoad{b: b, url: s.url, modelHost: strings.Split(model.URL, "/")[2], client: newLoadClient(clients), counts: map[string]int{}}
 	ctx, stop := context.WithCancel(b.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -100,9 +101,11 @@ func swap(b *testing.B, dir string, model *modeltest.Server, round int) {
 }
 
 type soakLoad struct {
-	b      *testing.B
-	url    string
-	client *loadClient
+	b   *testing.B
+	url string
+	// modelHost is named in every error that is the model's.
+	modelHost string
+	client    *loadClient
 
 	mu     sync.Mutex
 	counts map[string]int
@@ -143,11 +146,9 @@ func (l *soakLoad) turn(session string) string {
 	switch {
 	case ctx.Err() != nil:
 		return "vanished"
-	case err != nil && strings.Contains(err.Error(), `"interrupted"`): // before its first event
-		return "interrupted"
 	case err != nil:
 		l.b.Error(err)
-	case result.Error != "" && !slices.ContainsFunc([]string{"interrupted", "canceled", "denied", "context", "openai"}, func(cause string) bool { return strings.Contains(result.Error, cause) }):
+	case result.StopReason == pluginapi.StopError && !strings.Contains(result.Error, l.modelHost):
 		l.b.Errorf("a turn failed through no fault of the model: %s", result.Error)
 	}
 	return string(result.StopReason)

@@ -65,7 +65,7 @@ func (s *Server) postTurn(w http.ResponseWriter, r *http.Request) error {
 	case <-r.Context().Done():
 		return nil
 	}
-	if streamed && f.hasEvents() {
+	if streamed && !f.refused() {
 		streamFlight(w, r, f, 0)
 		return nil
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	"encoding/base64"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -193,6 +194,16 @@ func TestCancelKeepsWhatWasStreamed(t *testing.T) {
 func TestLimits(t *testing.T) {
 	s, model := plain(t, Options{MaxTurns: 2, MaxBody: 100})
 	s.call(413, "POST", "/v1/sessions/s/turns", promptBody(strings.Repeat("x", 100))).has("100 bytes", "--max-body")
+	// As Python's clients do, this one sends everything before it reads.
+	conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+	check(t, err)
+	defer conn.Close()
+	_, err = fmt.Fprintf(conn, "POST /v1/sessions/s/turns HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", 8<<20, make([]byte, 8<<20))
+	check(t, err)
+	if response, _ := io.ReadAll(conn); !strings.HasPrefix(string(response), "HTTP/1.1 413") {
+		t.Errorf("got %q", response)
+	}
+
 	a, b := s.begin("a", "hold"), s.begin("b", "hold")
 	s.call(429, "POST", "/v1/sessions/c/turns", promptBody("hi")).has("2 turns", "--max-turns")
 	s.call(200, "GET", "/v1/sessions", "")

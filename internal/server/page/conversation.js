@@ -88,7 +88,10 @@ export class Conversation {
    * @param {{prompt: string, attachments: {name: string, data: string}[]}} turn
    */
   async send(turn) {
-    while (this.#following && !this.busy) await new Promise((resolve) => setTimeout(resolve, 20));
+    while (this.#following && !this.busy) {
+      if (this.problem) throw new Error(this.problem);
+      await new Promise((resolve) => setTimeout(resolve, 20));
+    }
     if (this.busy) throw new Error("Another turn is running in this session.");
     this.#following = true;
     this.#begin();

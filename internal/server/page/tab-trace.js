@@ -28,7 +28,7 @@ export function traceItems(conversation) {
   if (events === null) items.push({ key: "missing", build: () => empty("This turn has no trace: only turns that the server runs keep one.") });
   stagesOf(events ?? []).forEach(({ title, steps }, i) => items.push({
     key: `stage ${i}`,
-    version: [turn?.started, steps.length, conversation.stored?.messages.length],
+    version: [turn?.started, steps.length, steps.at(-1)?.event.type, conversation.stored?.messages.length],
     build: () => h("section", { class: "stage" }, h("h2", {}, title),
       h("ol", { class: "rows" }, steps.map((step, j) => stepRow(step, `${conversation.id}/${first}/${step.event.cycle ?? `${i}/${j}`}`, messages)))),
   }));
