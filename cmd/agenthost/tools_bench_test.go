@@ -15,12 +15,21 @@ import (
 	"github.com/agenthost/agenthost/internal/agenttest"
 )
 
+func writeShiftJISLog(to io.Writer, lines int) (err error) {
+	line := "2030-01-01T00:00:00 東京都の支店で注文を受け付けました。在庫と配送の表示には問題がありません。以上。\n"
+	thousand := shiftJIS(strings.Repeat(line, 999) + "大阪で障害\n")
+	for ; lines > 0 && err == nil; lines -= 1000 {
+		_, err = io.WriteString(to, thousand)
+	}
+	return err
+}
+
 // BenchmarkFilesOnALargeLog measures the whole process of one call on a 200 MB
 // log. Only the time limits are raised, so that a busy machine gives figures too.
 func BenchmarkFilesOnALargeLog(b *testing.B) {
 	const lines = 2_000_000
 	dir := agenttest.Project(b, nil, "[[plugin]]\nsource = 'builtin:files'\ntimeout = '5m'\nconfig.max_seconds = 280\nallow.read = { '/logs' = '.' }")
-	for name, write := range map[string]func(io.Writer, int) error{"app.log": writeLog, "app.log.gz": writeGzippedLog} {
+	for name, write := range map[string]func(io.Writer, int) error{"app.log": writeLog, "app.log.gz": writeGzippedLog, "sjis.log": writeShiftJISLog} {
 		file, err := os.Create(filepath.Join(dir, name))
 		if err != nil {
 			b.Fatal(err)
@@ -46,6 +55,7 @@ func BenchmarkFilesOnALargeLog(b *testing.B) {
 		{"tail", toolStep{"read_file", `{"path":"app.log","start_line":-1}`, "request=2000000"}},
 		{"word", toolStep{"search_files", `{"path":"app.log","pattern":"ERROR","count":true}`, "[20 matching lines]"}},
 		{"regex", toolStep{"search_files", `{"path":"app.log","pattern":"took 99\\d ms from node-[0-9]+","count":true}`, "[20000 matching lines]"}},
+		{"shift_jis", toolStep{"search_files", `{"path":"sjis.log","pattern":"注文0{7}|障害","count":true}`, "[2000 matching lines]"}},
 		{"gzip_word", toolStep{"search_files", `{"path":"app.log.gz","pattern":"ERROR","count":true}`, "[20 matching lines]"}},
 	} {
 		b.Run(c.name, func(b *testing.B) {

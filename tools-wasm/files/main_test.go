@@ -229,6 +229,8 @@ func FuzzMatcherAgreesWithRegexp(f *testing.F) {
 	for _, pattern := range []string{``, `^$`, `a.c`, `(?i)straße|K`, `\bcat\b`, `\Bat$`, `^\d{2,3}ms`, `[^\x00-\x7f]+の`, `(a|b)*a(a|b){13}c`, `\r`, `(?s)a.`, `\s$`} {
 		f.Add(pattern, "abc\r\n\ncat \ncats at\n120ms\nSTRAßE\n東京の\n\xff\ra\nk\n"+strings.Repeat("abbabaaabbbbabaababbbaaaaba", 3)+"c")
 	}
+	// Characters that share their first bytes, whole and cut short.
+	f.Add(`東京$|\x{fffd}あ`, "東東杲京\n東\xe6\x9d\n東京\n東\xe4\xbaあ\n東亭\n東京\n東\xe6")
 	f.Fuzz(func(t *testing.T, pattern, text string) {
 		oracle, err := regexp.Compile(pattern)
 		if err != nil {

@@ -39,6 +39,10 @@ type dfaState struct {
 	threads []uint32
 	// previous stands for the kind of character before it, for ^ and \b.
 	previous rune
+	// A state inside a character has only these: the state before the character,
+	// and how many of its bytes have been read.
+	before state
+	inside int
 }
 
 func newMatcher(pattern string) (*matcher, error) {
@@ -67,10 +71,15 @@ func (m *matcher) intern(s dfaState) state {
 	}
 	id, found := m.ids[string(key)]
 	if !found {
-		id = state(len(m.table))
-		m.ids[string(key)], m.states, m.table = id, append(m.states, s), append(m.table, make([]state, rowSize)...)
+		id = m.add(s)
+		m.ids[string(key)] = id
 	}
 	return id
+}
+
+func (m *matcher) add(s dfaState) state {
+	m.states, m.table = append(m.states, s), append(m.table, make([]state, rowSize)...)
+	return state(len(m.table) - rowSize)
 }
 
 // firstLine returns the length of text's first line with its line end, and the
@@ -79,6 +88,9 @@ func (m *matcher) firstLine(text []byte) (length, matchEnd int) {
 	s, i := lineStart, 0
 	for {
 		s, i = run(m.table, s, text, i)
+		if at := &m.states[s/rowSize]; at.inside > 0 {
+			s, i = at.before, i-at.inside
+		}
 		r, size := utf8.DecodeRune(text[i:])
 		switch {
 		case size == 0, r == '\n':
@@ -125,12 +137,26 @@ func (m *matcher) follow(s state, r rune) state {
 		return m.intern(after)
 	}
 	next := m.intern(after)
-	if r >= 0 && r < utf8.RuneSelf && r != '\r' {
-		m.table[s+state(r)] = next
+	// Longer characters may fill only half of the table, or it would be forgotten too often.
+	if r >= 0 && r != '\r' && r != utf8.RuneError && (r < utf8.RuneSelf || len(m.states) < maxStates/2) {
+		m.link(s, utf8.AppendRune(nil, r), next)
 	} else {
 		m.rare[key] = next
 	}
 	return next
+}
+
+// link leads the table over the bytes of one character.
+func (m *matcher) link(from state, character []byte, to state) {
+	s, last := from, len(character)-1
+	for i, b := range character[:last] {
+		if m.table[s+state(b)] == 0 {
+			inside := m.add(dfaState{before: from, inside: i + 1})
+			m.table[s+state(b)] = inside
+		}
+		s = m.table[s+state(b)]
+	}
+	m.table[s+state(character[last])] = to
 }
 
 // step runs the program over one character. A match may start anywhere, so a
