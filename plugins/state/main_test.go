@@ -158,7 +158,7 @@ func TestBadRulesAreRefusedAtLoad(t *testing.T) {
 		"unexpected EOF, at the end of `| .b +=`":                {Hook: api.BeforeModel, JQ: ".a = 1\n| .b +=\n"},
 		"`.user:`; a key with a prefix":                          {Hook: api.BeforeModel, JQ: ".user:n = 1"},
 		"non-ASCII letters needs quotes":                         {Hook: api.BeforeModel, JQ: ".動物 = 1"},
-		"function not defined: lenght/0":                         {Hook: api.BeforeModel, JQ: ".a = lenght"},
+		"function not defined: size/0":                           {Hook: api.BeforeModel, JQ: ".a = size"},
 		"variable not defined: $text; before_model has $request": {Hook: api.BeforeModel, JQ: ".a = $text"},
 	} {
 		got := plugin.Describe(json.RawMessage(configOf(ruleConfig{Hook: api.BeforeModel, JQ: "."}, bad))).Error

@@ -73,7 +73,7 @@ func testFrozenHolder(t *testing.T, p place) {
 	frozen := p.start(t, "hold")
 	frozen.expect(t, "holding")
 	must(t, frozen.Process.Signal(syscall.SIGSTOP))
-	held, err := awaitLock(t, s, "lock")
+	held, err := awaitLock(t, s)
 	must(t, err)
 	put(t, held, "key", "new")
 
@@ -193,6 +193,6 @@ func testFailedUnlock(t *testing.T, p place) {
 	p.sql(t, `ALTER TABLE agenthost_locks RENAME TO away`)
 	wantText(t, held.Unlock(t.Context()), "does not exist")
 	p.sql(t, `ALTER TABLE away RENAME TO agenthost_locks`)
-	must(t, errOf(awaitLock(t, p.open(t), "lock")))
+	must(t, errOf(awaitLock(t, p.open(t))))
 	put(t, other, "key", "still held")
 }

@@ -118,7 +118,7 @@ func testKilledHolder(t *testing.T, p place) {
 	for writer.lines.Scan() {
 		acknowledged++
 	}
-	held, err := awaitLock(t, s, "lock")
+	held, err := awaitLock(t, s)
 	must(t, err)
 
 	object, err := s.Get(t.Context(), "s/key")

@@ -91,13 +91,13 @@ func mustLock(t testing.TB, s store.Store, name string) store.Lock {
 	return held
 }
 
-// awaitLock waits for a lock that its holder is about to lose.
-func awaitLock(t *testing.T, s store.Store, name string) (store.Lock, error) {
+// awaitLock waits for the lock "lock", which its holder is about to lose.
+func awaitLock(t *testing.T, s store.Store) (store.Lock, error) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	backoff := keys.Backoff{Step: time.Millisecond, Max: 200 * time.Millisecond}
 	for {
-		held, err := s.Lock(ctx, name)
+		held, err := s.Lock(ctx, "lock")
 		if !errors.Is(err, store.ErrLocked) || backoff.Wait(ctx) != nil {
 			return held, err
 		}
@@ -268,7 +268,7 @@ func testLocks(t *testing.T, a, b store.Store) {
 func testExclusion(t *testing.T, a, b store.Store) {
 	put(t, a, "count", "0")
 	together(t, 8, a, b, func(_ int, s store.Store) error {
-		held, err := awaitLock(t, s, "lock")
+		held, err := awaitLock(t, s)
 		if err != nil {
 			return err
 		}
