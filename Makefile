@@ -62,7 +62,7 @@ live-questions: build live-model
 	go test -v -count 1 -timeout 3h -tags live -run '^TestQuestions' ./internal/live
 
 demo-local: build live-model
-	@bash scripts/live/demo.sh
+	@bash scripts/live/demo.sh $(if $(SESSION),--session $(SESSION))
 
 live-model:
 	@sh scripts/live/install.sh

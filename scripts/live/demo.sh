@@ -21,3 +21,4 @@ until address="$(grep -Eo 'server is listening on http://[0-9.:]+' "$log")"; do
 done
 echo 'A small local model answers, so expect mistakes. Try: Use the tool generate_large_data with count 2.' >&2
 OPENAI_BASE_URL="${address##* }/v1" OPENAI_API_KEY='' bin/agenthost chat --config examples/local/agent.toml "$@"
+echo 'The server stops with the chat, so resume with: make demo-local SESSION=ID' >&2

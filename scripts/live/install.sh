@@ -8,6 +8,11 @@ mkdir -p "$prefix"
 prefix="$(cd "$prefix" && pwd -P)"
 PATH="$prefix/llama/bin:$PATH"
 
+if [ -n "${LIVE_MODEL:-}" ] && ! (cd / && [ -f "$LIVE_MODEL" ]); then
+	echo "LIVE_MODEL must be the absolute path of a GGUF file, and $LIVE_MODEL is not." >&2
+	exit 1
+fi
+
 if ! command -v llama-server >/dev/null; then
 	if ! command -v micromamba >/dev/null; then
 		echo "A local model needs llama.cpp: put its llama-server and llama-quantize on PATH, or install micromamba and run this again." >&2
