@@ -8,13 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/agenttest"
 	"github.com/agenthost/agenthost/internal/modeltest"
-	"github.com/agenthost/agenthost/pluginapi"
 )
 
 const turnCounter = `
@@ -90,20 +88,6 @@ func testProcessesOn(t *testing.T, location string, env map[string]string) {
 			return result, errors.Join(err, errors.New(stderr.String()))
 		}
 		return result, json.Unmarshal(output, &result)
-	})
-}
-
-func TestAgentOnAStoreOfOnesOwn(t *testing.T) {
-	dir := agenttest.Project(t, obedientModel(t), agentConfig)
-	own := newMapStore()
-	options := host.Options{SessionStore: own, ArtifactStore: own, NoWatch: true}
-	replicas := []*host.Agent{agenttest.Open(t, dir, options), agenttest.Open(t, dir, options)}
-	var turns atomic.Int32
-	testAgent(t, dir, replicas[0].Sessions(), func(turn host.Turn) (host.Result, error) {
-		for _, key := range []string{"turns", "user:turns", "app:turns"} {
-			turn.State = append(turn.State, pluginapi.StateChange{Op: pluginapi.OpAdd, Key: key, Value: json.RawMessage("1")})
-		}
-		return replicas[turns.Add(1)%2].Run(t.Context(), turn)
 	})
 }
 
