@@ -58,11 +58,11 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			return next(call, method, request)
 		}
 	})
-	err := s.sdk.Run(ctx, &lines{in: in, out: out})
-	if err == nil || ctx.Err() != nil {
-		return nil // a signal is how clients end a server
+	// The end of ctx is no failure: a signal is how clients end a server.
+	if err := s.sdk.Run(ctx, &lines{in: in, out: out}); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("the connection to the MCP client: %w", err)
 	}
-	return fmt.Errorf("the connection to the MCP client: %w", err)
+	return nil
 }
 
 // Refresh offers the tools that the agent has now, and tells the client if that

@@ -42,7 +42,7 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, c config) error {
 
 func (c config) fetch(call *pluginapi.Call, a args) (pluginapi.Reply, error) {
 	request := newRequest(a)
-	if a.Offset > 0 && request.Method != "GET" {
+	if a.Offset > 0 && request.Method != "GET" { //nolint:usestdlibvars // net/http would make the module much larger
 		return pluginapi.Reply{}, errors.New("offset is for GET only, because it sends the request again")
 	}
 	response := call.HTTP(request)

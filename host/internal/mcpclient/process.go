@@ -44,13 +44,13 @@ func startProcess(entry config.MCP, dir string) (_ *process, err error) {
 	ownGroup(command)
 	// Not StdoutPipe, which Wait closes with the last answer still unread.
 	itsStdin, stdin, inErr := os.Pipe()
-	defer itsStdin.Close()
 	stdout, itsStdout, outErr := os.Pipe()
-	defer itsStdout.Close()
 	p.stdin, p.stdout, command.Stdin, command.Stdout = stdin, stdout, itsStdin, itsStdout
 	if err = errors.Join(inErr, outErr); err == nil {
 		err = command.Start()
 	}
+	itsStdin.Close()
+	itsStdout.Close()
 	if err != nil {
 		p.stdin.Close()
 		p.stdout.Close()
