@@ -198,7 +198,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, req *Request, re
 			w.Header().Set("X-Amzn-Errortype", reply.ErrorType)
 		}
 		w.WriteHeader(reply.Status)
-		io.WriteString(w, reply.Message)
+		_, _ = io.WriteString(w, reply.Message)
 		return
 	}
 
@@ -210,7 +210,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, req *Request, re
 	w.Header().Set("Content-Type", s.dialect.contentType())
 	send := func(events ...Event) {
 		for _, event := range events {
-			w.Write(s.dialect.frame(event))
+			_, _ = w.Write(s.dialect.frame(event))
 			w.(http.Flusher).Flush()
 		}
 	}
@@ -224,7 +224,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, req *Request, re
 	case Cut:
 	case HalfFrame:
 		frame := s.dialect.frame(events[min(head, len(events)-1)])
-		w.Write(frame[:len(frame)/2])
+		_, _ = w.Write(frame[:len(frame)/2])
 	case Drop:
 		panic(http.ErrAbortHandler)
 	case Hang:
@@ -259,5 +259,5 @@ func encode(value any) string {
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	io.WriteString(w, encode(value))
+	_, _ = io.WriteString(w, encode(value))
 }

@@ -32,8 +32,8 @@ func BenchmarkStream(b *testing.B) {
 			recorded, once := httptest.NewRecorder(), sync.Once{}
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				once.Do(func() { strict.ServeHTTP(recorded, r) })
-				io.Copy(io.Discard, r.Body)
-				io.Copy(w, bytes.NewReader(recorded.Body.Bytes()))
+				_, _ = io.Copy(io.Discard, r.Body)
+				_, _ = io.Copy(w, bytes.NewReader(recorded.Body.Bytes()))
 			}))
 			defer server.Close()
 			cfg.BaseURL = server.URL + map[string]string{"openai": "/v1"}[cfg.Provider]

@@ -202,7 +202,7 @@ func TestAddressesAsPeopleWriteThem(t *testing.T) {
 func TestEventsAsServersWriteThem(t *testing.T) {
 	var connections atomic.Int32
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, "\ufeff: keep-alive\r\n\r\nid: 1\r\ndata:{\"choices\":\r\ndata: [{\"delta\":{\"content\":\"hi\"}}]}\r\n\r\ndata: "+finished+"\n\ndata: [DONE]")
+		_, _ = io.WriteString(w, "\ufeff: keep-alive\r\n\r\nid: 1\r\ndata:{\"choices\":\r\ndata: [{\"delta\":{\"content\":\"hi\"}}]}\r\n\r\ndata: "+finished+"\n\ndata: [DONE]")
 	}))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {

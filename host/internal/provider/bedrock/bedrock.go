@@ -86,7 +86,7 @@ func (m *Model) Stream(ctx context.Context, req *legal.Result, reply *wire.Reply
 	if err != nil {
 		return err
 	}
-	output, err := client.ConverseStream(ctx, input, m.withMessages(&req.Request))
+	output, err := client.ConverseStream(ctx, input, m.withMessages(&req.Request), withOwnDecoder)
 	if err != nil {
 		return m.explain(err, client.Options().Region)
 	}

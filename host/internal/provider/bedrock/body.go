@@ -48,6 +48,12 @@ func (m *Model) withMessages(req *model.Request) func(*bedrockruntime.Options) {
 	}
 }
 
+// withOwnDecoder keeps concurrent streams apart: the SDK gives all of a client's
+// calls one event decoder, which has no lock.
+func withOwnDecoder(o *bedrockruntime.Options) {
+	o.Protocol = restjson1.New(schemas.AmazonBedrockFrontendService)
+}
+
 // serialize has the SDK write a request of one message, and returns the message.
 func (m *Model) serialize(message *pluginapi.Message, last bool) ([]byte, error) {
 	input := &bedrockruntime.ConverseStreamInput{Messages: []types.Message{m.encodeMessage(message, last)}}
