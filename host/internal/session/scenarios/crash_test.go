@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -86,7 +87,8 @@ func TestACrashInAToolFreesTheSessionAndClosesTheCall(t *testing.T) {
 	summaries := len(p.stored().Inserted)
 
 	// While it lives, others are refused or wait.
-	other := p.open(host.Options{})
+	neighbour := &project{t, agenttest.Project(t, p.model, fmt.Sprintf("storage.sessions = %q", filepath.Join(p.dir, "sessions"))), p.model}
+	other := neighbour.open(host.Options{})
 	_, err := other.Run(t.Context(), host.Turn{SessionID: "s", Prompt: "impatient", Wait: -1})
 	if !errors.Is(err, host.ErrBusy) || !errors.Is(p.sessions().Remove(t.Context(), "s"), host.ErrBusy) {
 		t.Errorf("a second writer got %v", err)

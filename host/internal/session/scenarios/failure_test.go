@@ -64,8 +64,8 @@ func (l faultyLock) Put(ctx context.Context, key string, data []byte, options st
 func TestAFailureAtEachWriteOfATurn(t *testing.T) {
 	t.Parallel()
 	faulty := &faultyStore{Store: stores.NewMemory()}
-	p := newProject(t, "[agent]\noutput_key = 'last'\n"+builtin("largedata", "")+
-		builtin("offloader", "max_result_tokens = 100")+builtin("window", "window_size = 6"))
+	p := newProject(t, "[agent]\noutput_key = 'last'\n"+builtin("offloader", "max_result_tokens = 100, preview_tokens = 0"))
+	p.addTool()
 	agent := p.open(host.Options{SessionStore: faulty, ArtifactStore: faulty})
 	turn := func(name string) host.Turn {
 		return host.Turn{SessionID: "s", Prompt: withTool(name, 2), State: []api.StateChange{
@@ -93,6 +93,7 @@ func TestAFailureAtEachWriteOfATurn(t *testing.T) {
 				}
 				agenttest.Run(t, agent, turn("after"))
 				p.expectTurns(p.read(agent.Sessions()), append(succeeded, "after")...)
+				p.contains(p.lastRequest().Last(), "[Offloaded: ")
 				if t.Failed() {
 					t.Fatalf("that was write %d after %d turns, with %+v", at, len(earlier), kind)
 				}

@@ -5,6 +5,7 @@ package scenarios
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -61,6 +62,24 @@ func newProjectWith(t testing.TB, server modeltest.Config, config string) *proje
 		}
 	})
 	return &project{t, agenttest.Project(t, model, config), model}
+}
+
+// addConstant adds a plugin that always gives one reply. Agents inside the test
+// use these, because a Go guest is slow to compile under the race detector.
+func (p *project) addConstant(name, offers, reply string) {
+	p.Helper()
+	agenttest.Write(p, filepath.Join(p.dir, name+".wasm"), agenttest.ConstantModule(`{"abi": 1, `+offers+`}`, reply))
+	file := filepath.Join(p.dir, "agent.toml")
+	config, err := os.ReadFile(file)
+	p.check(err)
+	agenttest.Write(p, file, fmt.Sprintf("%s[[plugin]]\nsource = './%s.wasm'\nallow = { modify = ['before_invocation'], services = ['state'] }\n", config, name))
+}
+
+// addTool stands in for largedata. Its result has 500 bytes, and it counts its calls in state.
+func (p *project) addTool() {
+	p.Helper()
+	p.addConstant("tool", `"tools": [{"name": "generate_large_data"}]`, `{"decision": "continue",
+		"content": [{"type": "text", "text": "`+strings.Repeat("data ", 100)+`"}], "state": [{"op": "add", "key": "calls", "value": 1}]}`)
 }
 
 func (p *project) open(options host.Options) *host.Agent {

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/agenttest"
 	"github.com/agenthost/agenthost/internal/modeltest"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -38,9 +38,12 @@ func TestARestartedAgentSendsTheSameRequests(t *testing.T) {
 			server := modeltest.Config{Protocol: c.protocol, Script: thinking}
 			config := agent + builtin("offloader", "") + builtin("largedata", "") + builtin(c.manager, c.config)
 			running, restarted := newProjectWith(t, server, config), newProjectWith(t, server, config)
-			unrestarted := running.open(host.Options{})
-			for _, prompt := range []string{"pinned 東京\u2028", withTool("a", 2), withTool("b", 30), withTool("c", 3), "plain", withTool("d", 4), "last"} {
-				agenttest.Run(t, unrestarted, host.Turn{SessionID: "s", Prompt: prompt})
+			prompts := []string{"pinned 東\u2028京", withTool("a", 2), withTool("b", 30), withTool("c", 3), "plain", withTool("d", 4), "last"}
+			chat := running.command("chat", "--session", "s")
+			chat.Stdin = strings.NewReader(strings.Join(prompts, "\n"))
+			running.check(chat.Start())
+			running.finish(chat)
+			for _, prompt := range prompts {
 				restarted.run(prompt)
 			}
 

@@ -15,8 +15,9 @@ import (
 
 func TestEachWriteIsAnEventWithItsAuthor(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, "[agent]\ninstruction = '{city}, {early}, {late?}'\noutput_key = 'last'\n[state]\ncity = 'Nara'\n"+builtin("largedata", "")+
-		builtin("state", `rules = [{ hook = "before_invocation", jq = ".early = .city" }, { hook = "after_tool", jq = ".late = true" }]`))
+	p := newProject(t, "[agent]\ninstruction = '{city}, {early}, {calls?}'\noutput_key = 'last'\n[state]\ncity = 'Nara'\n")
+	p.addTool()
+	p.addConstant("hook", `"hooks": [{"hook": "before_invocation", "modify": true}]`, `{"decision": "continue", "state": [{"op": "set", "key": "early", "value": true}]}`)
 	agent := p.open(host.Options{})
 	var events []string
 	agenttest.Run(t, agent, host.Turn{
@@ -32,18 +33,18 @@ func TestEachWriteIsAnEventWithItsAuthor(t *testing.T) {
 			}
 		},
 	})
-	p.equal(strings.Join(events, "; "), `user: city="Osaka"; state: early="Osaka"; request: Osaka, Osaka, ; `+
-		`state: late=true; request: Osaka, Osaka, true; output_key: last="re a"; end`)
+	p.equal(strings.Join(events, "; "), `user: city="Osaka"; hook: early=true; request: Osaka, true, ; `+
+		`tool: calls=1; request: Osaka, true, 1; output_key: last="re a"; end`)
 
-	_, err := agent.SetState(t.Context(), host.Turn{SessionID: "s", State: []api.StateChange{{Op: api.OpDelete, Key: "late"}}})
+	_, err := agent.SetState(t.Context(), host.Turn{SessionID: "s", State: []api.StateChange{{Op: api.OpDelete, Key: "calls"}}})
 	p.check(err)
 	stored := p.stored()
 	var caused []string
 	for _, m := range stored.Messages {
 		caused = append(caused, fmt.Sprintf("%s", m.State))
 	}
-	p.equal(strings.Join(caused, " "), `[{city "Nara" initial} {city "Osaka" user} {early "Osaka" state}] [{late true state}] [] [{last "re a" output_key}]`)
-	p.equal(fmt.Sprintf("%s %s", stored.Turns[1].State, stored.State), `[{late  user}] map[city:"Osaka" early:"Osaka" last:"re a"]`)
+	p.equal(strings.Join(caused, " "), `[{city "Nara" initial} {city "Osaka" user} {early true hook}] [{calls 1 tool}] [] [{last "re a" output_key}]`)
+	p.equal(fmt.Sprintf("%s %s", stored.Turns[1].State, stored.State), `[{calls  user}] map[city:"Osaka" early:true last:"re a"]`)
 }
 
 func TestATemporaryKeyLastsOneTurnAndIsNeverStored(t *testing.T) {
