@@ -122,6 +122,26 @@ func TestTheTraceShowsWhatTheModelSawAndWhoChangedIt(t *testing.T) {
 	}
 }
 
+func TestTheTraceHoldsMessagesThatDifferFromTheLog(t *testing.T) {
+	model := newSmallPuppet(t, 10_000)
+	s := launch(t, agenttest.Project(t, model.Server, plugins("window", "largedata")))
+	// The first turn has the result shrunk, and the second inherits that.
+	for _, prompt := range []string{"users", "again"} {
+		s.turn("s", prompt)
+		var edited []pluginapi.Message
+		for _, event := range decode[struct{ Events []pluginapi.Event }](s.call(200, "GET", "/v1/sessions/s/trace", "")).Events {
+			if event.Request != nil {
+				edited = event.Request.Edited
+			}
+		}
+		requests := model.Requests()
+		if want := modeltest.Text(requests[len(requests)-1].Messages[2].Content); len(edited) != 1 || modeltest.Text(edited[0].Content) != want {
+			t.Errorf("%s: the trace has %.100v, and the model got %.100q", prompt, edited, want)
+		}
+	}
+	s.call(200, "GET", "/v1/sessions/s", "").has(`"replaced":[{"author":"window"`, "User_100")
+}
+
 func TestPluginsSwapWhileItServes(t *testing.T) {
 	model := newPuppet(t)
 	dir := agenttest.Project(t, model.Server, "")

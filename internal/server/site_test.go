@@ -31,7 +31,10 @@ type puppet struct {
 	release func()
 }
 
-func newPuppet(t testing.TB) puppet {
+func newPuppet(t testing.TB) puppet { return newSmallPuppet(t, 0) }
+
+// newSmallPuppet refuses a request of more than contextTokens.
+func newSmallPuppet(t testing.TB, contextTokens int) puppet {
 	gate := make(chan struct{})
 	script := func(request *modeltest.Request) modeltest.Reply {
 		content := request.Messages[len(request.Messages)-1].Content
@@ -51,7 +54,7 @@ func newPuppet(t testing.TB) puppet {
 		}
 		return modeltest.Reply{Text: fmt.Sprintf("message %d", len(request.Messages))}
 	}
-	return puppet{modeltest.Serve(t, modeltest.Config{Protocol: modeltest.OpenAI, Script: script}), sync.OnceFunc(func() { close(gate) })}
+	return puppet{modeltest.Serve(t, modeltest.Config{Protocol: modeltest.OpenAI, Script: script, ContextTokens: contextTokens}), sync.OnceFunc(func() { close(gate) })}
 }
 
 // site is a running server. Every exchange with it is checked against openapi.yaml.

@@ -12,7 +12,7 @@ const maxLength = 200_000;
 const maxDepth = 12;
 const maxColumns = 50;
 
-const fence = /^( {0,3})(`{3,}(?!.*`)|~{3,})/;
+const fence = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})/;
 const heading = /^ {0,3}(#{1,6}) +(\S.*)/;
 const bullet = /^( *)([-*+]|\d{1,9}[.)])( +|$)/;
 const quote = /^ {0,3}> ?/;

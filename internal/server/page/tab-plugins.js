@@ -40,7 +40,7 @@ function card({ name, kind, source, sha256, version, description, tools, hooks, 
     Version: [[version, sha256 && `sha256 ${sha256.slice(0, 12)}`].filter(Boolean).join(", ")],
     Tools: [tools.join(", ")],
     Hooks: [hooks.join(", ")],
-    Grants: ["mcp", "subagent"].includes(kind) ? ["runs outside the sandbox"] : granted.length > 0 ? granted : ["none"],
+    Grants: granted.length > 0 ? granted : [{ mcp: "runs outside the sandbox", subagent: "those in its own file" }[kind] ?? "none"],
   };
   return h("article", { class: "card plugin" },
     h("h3", {}, name, badge(kind)),
