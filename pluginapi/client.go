@@ -7,8 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/agenthost/agenthost/internal/jsonline"
 )
 
 // Above this size, raw bytes and a handle are cheaper than a JSON string.
@@ -157,7 +155,7 @@ func (p *Private) values(scope Scope) *map[string]json.RawMessage {
 // held one of that type. It does not see this call's own writes.
 func (c *Call) Recall(scope Scope, key string, value any) bool {
 	raw, found := (*c.Private.values(scope))[key]
-	return found && json.Unmarshal(raw, value) == nil
+	return found && decodeValue(raw, value) == nil
 }
 
 // Keep adds a write to the private store to this call's reply. Nil deletes.
@@ -171,14 +169,6 @@ func mergeInto(target *map[string]json.RawMessage, values map[string]json.RawMes
 		return
 	}
 	maps.Copy(*target, values)
-}
-
-func mustMarshal(value any) json.RawMessage {
-	data, err := jsonline.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return data
 }
 
 func (c *Call) addWrites(reply *Reply) {

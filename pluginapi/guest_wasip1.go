@@ -10,37 +10,43 @@ import (
 
 //go:wasmexport agenthost_describe
 func describeExport() int32 {
-	return serve(func(input DescribeInput) (Manifest, error) { return exported.Describe(input.Config), nil })
+	return serve(func(data []byte) ([]byte, error) {
+		var input DescribeInput
+		if err := json.Unmarshal(data, &input); err != nil {
+			return nil, err
+		}
+		return jsonline.Marshal(exported.Describe(input.Config))
+	})
 }
 
 //go:wasmexport agenthost_call
 func callExport() int32 {
-	return serve(func(c Call) (Reply, error) { return exported.Handle(sandboxHost{}, c) })
+	return serve(func(data []byte) ([]byte, error) {
+		var c Call
+		if err := c.decode(data); err != nil {
+			return nil, err
+		}
+		reply, err := exported.Handle(sandboxHost{}, c)
+		if err != nil {
+			return nil, err
+		}
+		return reply.encode()
+	})
 }
 
-func serve[In, Out any](handle func(In) (Out, error)) int32 {
-	output, err := answer(handle)
+var errNoPlugin = errors.New("this module defines no plugin: assign pluginapi.Define(…) to a package variable, as main never runs")
+
+func serve(answer func(input []byte) ([]byte, error)) int32 {
+	output, err := []byte(nil), errNoPlugin
+	if exported != nil {
+		output, err = answer(copyFromKernel(inputOffset(), inputLength()))
+	}
 	if err != nil {
 		errorSet(toKernel([]byte(err.Error())))
 		return 1
 	}
 	outputSet(toKernel(output), uint64(len(output)))
 	return 0
-}
-
-func answer[In, Out any](handle func(In) (Out, error)) ([]byte, error) {
-	if exported == nil {
-		return nil, errors.New("this module defines no plugin: assign pluginapi.Define(…) to a package variable, as main never runs")
-	}
-	var input In
-	if err := json.Unmarshal(copyFromKernel(inputOffset(), inputLength()), &input); err != nil {
-		return nil, err
-	}
-	output, err := handle(input)
-	if err != nil {
-		return nil, err
-	}
-	return jsonline.Marshal(output)
 }
 
 type sandboxHost struct{}

@@ -65,7 +65,7 @@ func Define[Config any](setup func(p *Plugin, config Config) error) *Definition 
 	exported = &Definition{
 		configType: reflect.TypeFor[Config](),
 		build: func(raw json.RawMessage) (*Plugin, error) {
-			config, err := decodeWithDefaults[Config](raw)
+			config, err := decoderFor[Config]()(raw)
 			if err != nil {
 				return nil, err
 			}

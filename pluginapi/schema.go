@@ -149,33 +149,3 @@ func pointee(t reflect.Type) reflect.Type {
 	}
 	return t
 }
-
-func decodeWithDefaults[T any](raw json.RawMessage) (T, error) {
-	var value T
-	if err := setDefaults(reflect.ValueOf(&value).Elem()); err != nil || len(raw) == 0 {
-		return value, err
-	}
-	err := json.Unmarshal(raw, &value)
-	return value, err
-}
-
-func setDefaults(v reflect.Value) error {
-	if v.Kind() != reflect.Struct {
-		return nil
-	}
-	for _, field := range jsonFields(v.Type()) {
-		target, err := v.FieldByIndexErr(field.Index)
-		if err != nil {
-			continue // behind a nil embedded pointer
-		}
-		if value, ok := field.Tag.Lookup("default"); ok {
-			err = json.Unmarshal(tagValue(field, value), target.Addr().Interface())
-		} else {
-			err = setDefaults(target)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -22,8 +22,9 @@ import (
 func AddTool[Args, Result any](p *Plugin, name, description string, fn func(c *Call, args Args) (Result, error)) ToolSpec {
 	spec := ToolSpec{Name: name, Description: description, Schema: schemaOf(reflect.TypeFor[Args](), false)}
 	p.specs = append(p.specs, spec)
+	decode := decoderFor[Args]()
 	p.tools[name] = func(c *Call) (Reply, error) {
-		args, err := decodeWithDefaults[Args](c.Tool.Input)
+		args, err := decode(c.Tool.Input)
 		if err != nil {
 			return Reply{}, err
 		}
