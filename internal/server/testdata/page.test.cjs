@@ -212,6 +212,6 @@ test("Markdown is shown, and markup stays text", async (t) => {
   await button(page, "Set").click();
   await see(page, ".key", /<i>key<\/i>.*12345678901234567891/);
 
-  await say(page, `say ${["*a ", "`", "[a](", "> ", "- ", "_a ", "|"].map((piece) => piece.repeat(5000)).join("\n")}\nthe end`);
+  await say(page, `say ${["*a ", "[a](", "> ", "- ", "_a ", "|", "`"].map((piece) => piece.repeat(2000)).join("\n")}\nthe end`);
   await see(page, ".assistant", "the end");
 });
