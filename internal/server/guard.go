@@ -56,17 +56,22 @@ func (g guard) checkHost(r *http.Request) error {
 
 // checkOrigin keeps out requests that another site has a browser send.
 func (g guard) checkOrigin(r *http.Request) error {
-	if origin := r.Header.Get("Origin"); origin != "" {
-		from, err := url.Parse(origin)
-		// A proxy may pass on its own address as Host.
-		if err != nil || from.Host == "" || !strings.EqualFold(from.Host, r.Host) && !(from.Port() == "" && slices.Contains(g.hosts, hostName(from.Host))) {
-			return refuse(http.StatusForbidden, "requests from the origin %.80q are refused", origin)
-		}
+	if origin := r.Header.Get("Origin"); origin != "" && !g.isOurs(origin, r.Host) {
+		return refuse(http.StatusForbidden, "requests from the origin %.80q are refused", origin)
 	}
 	if site := r.Header.Get("Sec-Fetch-Site"); site == "cross-site" || site == "same-site" {
 		return refuse(http.StatusForbidden, "requests from other sites are refused")
 	}
 	return nil
+}
+
+func (g guard) isOurs(origin, host string) bool {
+	from, err := url.Parse(origin)
+	if err != nil || from.Host == "" {
+		return false
+	}
+	// A proxy may pass on the server's own address as Host.
+	return strings.EqualFold(from.Host, host) || from.Port() == "" && slices.Contains(g.hosts, hostName(from.Host))
 }
 
 func (g guard) checkToken(r *http.Request) error {

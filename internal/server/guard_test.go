@@ -1,6 +1,7 @@
 package server
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func TestAnAddressThatOthersCanReachNeedsAToken(t *testing.T) {
 	}{{nil, "any.test", true}, {[]string{"ours.test"}, "any.test", false}, {[]string{"ours.test"}, "ours.test:8080", true}, {[]string{"ours.test"}, "192.0.2.1", true}} {
 		g, err := newGuard(Options{Token: "sesame", AllowHosts: c.allow}, false)
 		check(t, err)
-		request := httptest.NewRequest("GET", "/", nil)
+		request := httptest.NewRequest(http.MethodGet, "/", nil)
 		if request.Host = c.host; (g.checkHost(request) == nil) != c.ok {
 			t.Errorf("%+v: %v", c, g.checkHost(request))
 		}

@@ -161,12 +161,11 @@ func (a answer) has(wanted ...string) answer {
 	return a
 }
 
-func (a answer) lacks(unwanted string) answer {
+func (a answer) lacks(unwanted string) {
 	a.t.Helper()
 	if bytes.Contains(a.body, []byte(unwanted)) {
 		a.t.Errorf("want no %s in %.2000s", unwanted, a.body)
 	}
-	return a
 }
 
 func decode[T any](a answer) (value T) {
