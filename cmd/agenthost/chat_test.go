@@ -4,7 +4,7 @@ package main
 
 import (
 	"bufio"
-	"io"
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -130,7 +130,7 @@ func TestPipedChatAnswersEachLineAsItArrives(t *testing.T) {
 	}
 	answers := bufio.NewReader(output)
 	for _, prompt := range []string{"a", "二"} {
-		io.WriteString(input, prompt+"\n")
+		fmt.Fprintln(input, prompt)
 		if answer, _ := answers.ReadString('\n'); answer != "heard "+prompt+"\n" {
 			t.Fatalf("the answer to %q is %q", prompt, answer)
 		}
