@@ -25,6 +25,7 @@ type instance struct {
 	configure func(wazero.ModuleConfig) wazero.ModuleConfig
 
 	plugin   *extism.Plugin
+	last     entry
 	memory   allocator
 	mounts   *mount.Set
 	vars     map[string]string
@@ -107,9 +108,8 @@ func (in *instance) execute(ctx context.Context, call Call) (*run, error) {
 		}
 	}
 	if r.trap == nil {
-		// Input and output go through our kernel, not the SDK's.
 		var status uint32
-		if status, _, r.trap = in.plugin.CallWithContext(r.ctx, call.Export, nil); !r.exited {
+		if status, r.trap = r.enter(); !r.exited {
 			r.status = int32(status)
 		}
 	}
@@ -133,8 +133,7 @@ func (r *run) start() (err error) {
 	if in.configure != nil {
 		config = in.configure(config)
 	}
-	// The SDK refuses host calls from a start function unless it finds a plugin.
-	ctx := context.WithValue(r.ctx, extism.PluginCtxKey("plugin"), &extism.Plugin{})
+	ctx := withPlugin(r.ctx, &extism.Plugin{}) // a start function may call the host
 	ctx = experimental.WithMemoryAllocator(ctx, &in.memory)
 	in.plugin, r.trap = in.program.plugin.Instance(ctx, extism.PluginInstanceConfig{ModuleConfig: fixedOutput{config}})
 	return nil
