@@ -88,6 +88,9 @@ func (t *turn) converse(ctx context.Context) error {
 		if calls := t.callsIn(reply.Content); stored && len(calls) > 0 {
 			stop = t.runTools(ctx, calls, stop)
 		} else if stop == nil {
+			if t.Text == "" {
+				t.warnOnce("the model ended its turn with no text")
+			}
 			answered, stop = t.acceptAnswer()
 		}
 		if answered || stop != nil {
