@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/gotooltest"
@@ -80,9 +81,9 @@ func startModel(ts *testscript.TestScript, _ bool, args []string) {
 	var replies []modeltest.Reply
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[1])), &replies))
 	next, dir := modeltest.Replies(replies...), ts.Getenv("WORK")
-	var server *modeltest.Server
-	server = modeltest.Start(modeltest.Config{Protocol: modeltest.Protocol(args[0]), Script: func(request *modeltest.Request) modeltest.Reply {
-		name := filepath.Join(dir, "request-"+strconv.Itoa(len(server.Requests()))+".json")
+	var received atomic.Int64
+	server := modeltest.Start(modeltest.Config{Protocol: modeltest.Protocol(args[0]), Script: func(request *modeltest.Request) modeltest.Reply {
+		name := filepath.Join(dir, "request-"+strconv.FormatInt(received.Add(1), 10)+".json")
 		if err := os.WriteFile(name, request.Raw, 0o666); err != nil {
 			return modeltest.Reply{Fault: modeltest.Invalid, Message: err.Error()}
 		}

@@ -45,7 +45,7 @@ func New() *Editor {
 	bind(pasteKey, func(line *readline.Buffer) { line.InsertAndRepaint(e.terminal.pasted) })
 	bind(keys.Escape+keys.Enter, func(line *readline.Buffer) { line.InsertAndRepaint("\n") })
 	bind(messageKey, func(line *readline.Buffer) {
-		line.Out.WriteString(eraseLine + rawLines(e.terminal.takeMessages()))
+		_, _ = line.Out.WriteString(eraseLine + rawLines(e.terminal.takeMessages()))
 		line.RepaintAll()
 	})
 	e.editor.BindKey(keys.Enter, readline.AnonymousCommand(e.accept))
@@ -57,7 +57,7 @@ func New() *Editor {
 // accept shows the whole text: while it is edited, it scrolls within one row.
 func (e *Editor) accept(_ context.Context, line *readline.Buffer) readline.Result {
 	line.GotoHead()
-	line.Out.WriteString("\x1b[K" + rawLines(termsafe.Strip(line.String())))
+	_, _ = line.Out.WriteString("\x1b[K" + rawLines(termsafe.Strip(line.String())))
 	return readline.ENTER
 }
 

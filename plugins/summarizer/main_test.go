@@ -84,14 +84,17 @@ func TestLongTranscriptGoesInParts(t *testing.T) {
 }
 
 func TestFailureChangesNothingAndIsNotRepeated(t *testing.T) {
-	for cause, model := range map[string]func() (string, error){
-		"no credit":  func() (string, error) { return "", errors.New("no credit") },
-		"too large":  func() (string, error) { return "", api.ErrOverflow },
-		"no summary": func() (string, error) { return "\n", nil },
-		"no shorter": func() (string, error) { return strings.Repeat("word ", 9000), nil },
+	for cause, model := range map[string]struct {
+		text string
+		err  error
+	}{
+		"no credit":  {err: errors.New("no credit")},
+		"too large":  {err: api.ErrOverflow},
+		"no summary": {text: "\n"},
+		"no shorter": {text: strings.Repeat("word ", 9000)},
 	} {
 		f := load(t, "", "P A8000 P", 10_000)
-		f.Model = func(string, []api.Message) (string, error) { return model() }
+		f.Model = func(string, []api.Message) (string, error) { return model.text, model.err }
 		for range 2 {
 			if reply := f.fire(api.BeforeModel, 10_000); len(reply.Edits) > 0 || reply.Decision != api.Continue {
 				t.Errorf("%s: %+v", cause, reply)

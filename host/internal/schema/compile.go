@@ -202,12 +202,11 @@ func (c *compiler) pattern(expression, at string) (usable bool, err error) {
 	if len(expression) > maxPatternBytes {
 		return false, nil
 	}
-	parsed, err := syntax.Parse(expression, syntax.Perl)
-	if err != nil {
-		return false, nil
+	var program *syntax.Prog
+	if parsed, err := syntax.Parse(expression, syntax.Perl); err == nil {
+		program, _ = syntax.Compile(parsed.Simplify())
 	}
-	program, err := syntax.Compile(parsed.Simplify())
-	if err != nil {
+	if program == nil {
 		return false, nil
 	}
 	if c.patternSteps += len(program.Inst); c.patternSteps > maxPatternSteps {

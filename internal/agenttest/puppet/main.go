@@ -29,7 +29,7 @@ type args struct {
 	Text string `json:"text,omitempty"`
 }
 
-var plugin = api.Define(func(p *api.Plugin, cfg config) error {
+var _ = api.Define(func(p *api.Plugin, cfg config) error {
 	var rules []rule
 	if err := json.Unmarshal([]byte(cfg.Rules), &rules); err != nil {
 		return err
