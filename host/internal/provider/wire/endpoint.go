@@ -132,7 +132,10 @@ func (e *Endpoint) Stream(ctx context.Context, req *model.Request, opening []byt
 		failure.RetryAfter = RetryAfter(response.Header)
 		return failure
 	}
-	stray, err := readEvents(response.Body, reply.Alive, handle)
+	deltas := &joiner{stream: response.Body, onDelta: reply.OnDelta}
+	reply.OnDelta = deltas.add
+	stray, err := readEvents(deltas, reply.Alive, handle)
+	deltas.flush()
 	if err != nil {
 		return err
 	}
