@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -40,6 +41,27 @@ type Result struct {
 	MayThink bool
 	// Notes tell of the repairs that changed what the model learns.
 	Notes []string
+
+	room *room
+}
+
+// room is the memory of a request. It is as large as the history and needed anew
+// for each call, so it is reused.
+type room struct {
+	messages []pluginapi.Message
+	blocks   []pluginapi.Block // one allocation behind all of messages
+	ids      map[string]bool
+}
+
+var rooms = sync.Pool{New: func() any { return &room{ids: map[string]bool{}} }}
+
+// Release lets a later request take the place of this one's messages.
+func (r *Result) Release() {
+	clear(r.room.messages)
+	clear(r.room.blocks)
+	clear(r.room.ids)
+	rooms.Put(r.room)
+	r.room, r.Messages = nil, nil
 }
 
 // What stands in where a provider demands content and the history has none.
@@ -67,7 +89,7 @@ func Legalize(req *model.Request, target Target) *Result {
 	}
 	b.closeRound()
 
-	out := &Result{Request: *req, Notes: b.notes}
+	out := &Result{Request: *req, Notes: b.notes, room: b.room}
 	out.Messages = b.messages
 	if blank(out.System) {
 		out.System = ""
@@ -82,12 +104,10 @@ func Legalize(req *model.Request, target Target) *Result {
 // the user's side answered. Neighbours of one role merge because a round closes
 // only when the assistant speaks after an answer.
 type builder struct {
-	target   Target
-	messages []pluginapi.Message
-	blocks   []pluginapi.Block // one allocation behind all of messages
-	notes    []string
-	ids      map[string]bool
-	media    media
+	*room
+	target Target
+	notes  []string
+	media  media
 
 	reply    []pluginapi.Block
 	calls    []call
@@ -103,7 +123,7 @@ type call struct {
 }
 
 func newBuilder(messages []pluginapi.Message, target Target) *builder {
-	b := &builder{target: target, ids: make(map[string]bool, len(messages)/2)}
+	b := &builder{target: target, room: rooms.Get().(*room)}
 	blocks := 0
 	for i := range messages {
 		blocks += len(messages[i].Content)
@@ -111,8 +131,8 @@ func newBuilder(messages []pluginapi.Message, target Target) *builder {
 			b.media.count(messages[i].Content, +1)
 		}
 	}
-	b.messages = make([]pluginapi.Message, 0, len(messages)+2)
-	b.blocks = make([]pluginapi.Block, 0, blocks+2)
+	b.messages = slices.Grow(b.messages[:0], len(messages)+2)
+	b.blocks = slices.Grow(b.blocks[:0], blocks+2)
 	return b
 }
 

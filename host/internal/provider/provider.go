@@ -84,6 +84,7 @@ func (c *Client) Stream(ctx context.Context, raw *model.Request, onDelta func(mo
 		onDelta = func(model.Delta) {}
 	}
 	req := legal.Legalize(raw, c.target)
+	defer req.Release()
 	req.MaxTokens = cmp.Or(req.MaxTokens, c.cfg.MaxTokens)
 	if raw.OnRepair != nil {
 		for _, note := range req.Notes {
