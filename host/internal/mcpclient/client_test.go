@@ -152,6 +152,9 @@ func TestAWebServerIsReachedAgain(t *testing.T) {
 
 		server.takeDown()
 		server.restart()
+		server.cutListen.Store(true)
+		p.call("echo", `{"text":"this may still use the old connection"}`)
+		p.call("echo", `{"text":"and this a new one, which gets no notices"}`)
 		agenttest.Eventually(t, "notices arrive again", func() bool {
 			p.call("learn", `{"text":"trick"}`)
 			return slices.Contains(p.Info().Plugins[0].Tools, "trick")

@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,7 +17,8 @@ var errStale = errors.New("the connection is out of date")
 // connection is one session with the server. Once dropped, it is never used again.
 type connection struct {
 	session *mcp.ClientSession
-	process *process // nil over HTTP
+	process *process        // nil over HTTP
+	sockets *http.Transport // nil over stdio
 	life    context.Context
 	drop    context.CancelCauseFunc
 	// changed holds a notice that the server's tools have changed.
@@ -34,7 +36,7 @@ func (c *Client) dial(ctx context.Context, greeting greeting) (_ *connection, er
 	conn.life, conn.drop = context.WithCancelCause(c.life)
 	var transport mcp.Transport
 	if c.entry.URL != "" {
-		transport = httpTransport(c.entry, &conn.deaf)
+		transport = httpTransport(c.entry, conn)
 	} else {
 		if conn.process, err = startProcess(c.entry, c.dir); err != nil {
 			conn.drop(err)
@@ -96,6 +98,9 @@ func (conn *connection) close(cause error) error {
 	}
 	if conn.session != nil {
 		_ = conn.session.Close() // it can only repeat the cause
+	}
+	if conn.sockets != nil {
+		conn.sockets.CloseIdleConnections()
 	}
 	return cause
 }

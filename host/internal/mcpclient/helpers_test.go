@@ -100,6 +100,8 @@ type webServer struct {
 	*httptest.Server
 	stateless bool
 	handler   atomic.Pointer[mcp.StreamableHTTPHandler]
+	// cutListen breaks the next request for notices.
+	cutListen atomic.Bool
 }
 
 func newWebServer(t *testing.T, stateless bool) *webServer {
@@ -107,7 +109,7 @@ func newWebServer(t *testing.T, stateless bool) *webServer {
 	s.restart()
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch handler := s.handler.Load(); {
-		case handler == nil:
+		case handler == nil, r.Header.Get("Mcp-Method") == "subscriptions/listen" && s.cutListen.Swap(false):
 			panic(http.ErrAbortHandler)
 		case r.Header.Get("Authorization") != "Bearer "+webKey:
 			w.WriteHeader(http.StatusUnauthorized)

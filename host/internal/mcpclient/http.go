@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -16,8 +17,11 @@ import (
 // server turns the call away because it does not know the session.
 type forgottenKey struct{}
 
-func httpTransport(entry config.MCP, deaf *atomic.Bool) mcp.Transport {
-	client := &http.Client{Transport: roundTripper{origin(entry.URL), entry.Headers, deaf}}
+func httpTransport(entry config.MCP, conn *connection) mcp.Transport {
+	// Its own sockets: on one left from before a restart, the probe would fail,
+	// and the SDK would take the server for an old one.
+	conn.sockets = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 90 * time.Second}
+	client := &http.Client{Transport: roundTripper{conn.sockets, origin(entry.URL), entry.Headers, &conn.deaf}}
 	// Few retries: a call should hear soon that its server has gone, and the
 	// next one connects anew in any case.
 	return &mcp.StreamableClientTransport{Endpoint: entry.URL, HTTPClient: client, MaxEventSize: MaxMessage, MaxRetries: 2}
@@ -25,6 +29,7 @@ func httpTransport(entry config.MCP, deaf *atomic.Bool) mcp.Transport {
 
 // roundTripper adds an entry's headers, and notices what the SDK does not report.
 type roundTripper struct {
+	sockets *http.Transport
 	origin  string
 	headers map[string]string
 	deaf    *atomic.Bool
@@ -39,8 +44,12 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 			request.Header.Set(name, value)
 		}
 	}
-	response, err := http.DefaultTransport.RoundTrip(request)
+	listens := request.Header.Get("Mcp-Method") == "subscriptions/listen"
+	response, err := r.sockets.RoundTrip(request)
 	if err != nil {
+		if listens {
+			r.deaf.Store(true)
+		}
 		return nil, err
 	}
 
@@ -53,7 +62,7 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	switch {
 	case !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"):
 		response.Body = http.MaxBytesReader(nil, response.Body, MaxMessage) // the SDK bounds only streams
-	case request.Header.Get("Mcp-Method") == "subscriptions/listen":
+	case listens:
 		response.Body = noticeStream{response.Body, r.deaf}
 	}
 	return response, nil
