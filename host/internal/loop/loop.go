@@ -88,7 +88,7 @@ func (t *turn) converse(ctx context.Context) error {
 		if calls := t.callsIn(reply.Content); stored && len(calls) > 0 {
 			stop = t.runTools(ctx, calls, stop)
 		} else if stop == nil {
-			if t.Text == "" {
+			if t.Text == "" && t.Format == nil {
 				t.warnOnce("the model ended its turn with no text")
 			}
 			answered, stop = t.acceptAnswer()

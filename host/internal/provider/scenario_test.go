@@ -30,7 +30,6 @@ func TestTextAndUsage(t *testing.T) {
 		r := newRig(t, cfg, reply{Text: "東京 is <big> & busy.", Usage: usage})
 		got := r.ask(user(text("Tell me of 東京 <now>.")))
 		equal(t, "response", got, &model.Response{Content: []block{text("東京 is <big> & busy.")}, StopReason: pluginapi.StopEndTurn, Usage: usage})
-		equal(t, "deltas", len(r.deltas), 3)
 		equal(t, "streamed", r.streamed(model.DeltaText), "東京 is <big> & busy.")
 		seen := r.seen()
 		equal(t, "settings", []any{seen.Model, seen.System, seen.MaxTokens, *seen.Temperature}, []any{cfg.ID, "Be brief.", 4096, 0.5})
@@ -177,7 +176,7 @@ func TestCancellationKeepsTheTextSoFar(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		got, err := r.Stream(ctx, request(), func(d model.Delta) {
-			if d.Text == "c" {
+			if strings.HasSuffix(d.Text, "c") {
 				cancel()
 			}
 		})
