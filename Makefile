@@ -5,6 +5,7 @@ GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/seed-0
 GUESTS := ./pluginapi ./plugins/... ./tools-wasm/...
 FANTASY := internal/bench/peers/fantasy
 
+export PATH := $(CURDIR)/.tools/golangci-lint/bin:$(PATH)
 # No test may reach AWS's instance metadata.
 export AWS_EC2_METADATA_DISABLED := true
 
@@ -91,7 +92,8 @@ lint: install-test-tools
 	go vet -tags integration,live ./...
 	GOOS=wasip1 GOARCH=wasm go vet $(GUESTS)
 	golangci-lint run ./...
-	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false $(GUESTS)
+	@# unused does not know that the host calls a guest's exports.
+	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false --disable unused $(GUESTS)
 	cd $(FANTASY) && golangci-lint run
 	@set -e; for script in scripts/lint/*.sh; do echo $$script; bash $$script; done
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs golangci-lint under .tools, unless it is on PATH.
 set -euo pipefail
-prefix="$(cd "$(dirname "$0")/.." && pwd)/.tools/golangci-lint"
+prefix="$(cd "$(dirname "$0")/../.." && pwd)/.tools/golangci-lint"
 version=2.12.2
 
 if [ -x "$prefix/bin/golangci-lint" ] || command -v golangci-lint >/dev/null; then
