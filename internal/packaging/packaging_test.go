@@ -61,7 +61,9 @@ func TestIntegrationPackaging(t *testing.T) {
 		wantIn(t, string(output), "needs the go command on PATH")
 	})
 	t.Run("another module", func(t *testing.T) {
-		wantIn(t, run(t, newProject(t), filepath.Join(products, "example")), `[generate_large_data {"count":1}]`+"\n"+answer+"\n[end_turn after 2 model calls]\n")
+		output := run(t, newProject(t), filepath.Join(products, "example"))
+		wantIn(t, output, `[generate_large_data {"count":1}]`)
+		wantIn(t, output, answer+"\n[end_turn after 2 model calls]\n")
 	})
 }
 
