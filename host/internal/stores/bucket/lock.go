@@ -173,7 +173,8 @@ func (l *lock) remaining() time.Duration {
 // keep renews the lease until it is lost or given up.
 func (l *lock) keep() {
 	defer l.end()
-	for pause := l.store.lease / 3; ; {
+	// A slow server may have used up much of the lease in granting it.
+	for pause := l.remaining() - l.store.lease*2/3; ; {
 		select {
 		case <-l.life.Done():
 			return
