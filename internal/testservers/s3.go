@@ -46,16 +46,22 @@ func S3(t testing.TB) (url string, env map[string]string) {
 		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
 	})
 	server := exec.Command(weed, args...)
-	// Making more than one volume at a time stalls writes for 15 seconds after the start.
+	// One volume at a time is enough.
 	server.Env = []string{"HOME=" + dir, "AWS_EC2_METADATA_DISABLED=true", "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	serve(t, server, dir, syscall.SIGKILL, func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		defer cancel()
-		// The bucket may be there from the last try. Only a write shows that
-		// the volumes are up too.
+		// The bucket may be there from the last try.
 		_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(bucket)})
-		_, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(bucket), Key: aws.String("ready"), Body: strings.NewReader("yes")})
-		return err
+		// Only a write shows that the volumes are up too. SeaweedFS 4.18 holds the
+		// second until 15 seconds after its start, which would outlast a test's lease.
+		for range 2 {
+			input := &s3.PutObjectInput{Bucket: aws.String(bucket), Key: aws.String("ready"), Body: strings.NewReader("yes")}
+			if _, err := client.PutObject(ctx, input); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return "s3://" + bucket + "/test", map[string]string{
 		"AWS_ENDPOINT_URL_S3":         endpoint,

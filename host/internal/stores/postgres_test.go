@@ -49,18 +49,11 @@ func TestIntegrationPostgres(t *testing.T) {
 		server.sql(t, "CREATE DATABASE "+name)
 		return place{location: strings.Replace(server.location, "/postgres?", "/"+name+"?", 1)}
 	}
-	testBackEnd(t, fresh)
-	for name, test := range map[string]func(*testing.T, place){
+	testBackEnd(t, fresh, placeTests{
 		"Spaces": testSpaces, "Schema": testSchema, "Passwords": testPasswords, "ThousandLocks": testThousandLocks,
 		"CutConnection": testCutConnection, "TakeoverWaits": testTakeoverWaits, "FailedUnlock": testFailedUnlock,
-		"Close": testClose,
-	} {
-		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
-	}
-	t.Run("FrozenHolder", func(t *testing.T) {
-		t.Parallel()
-		testFrozenHolder(t, fresh(t))
-	})
+		"Close": testClose, "FrozenHolder": testFrozenHolder,
+	}, "FrozenHolder", "FailedUnlock")
 }
 
 func BenchmarkPostgres(b *testing.B) {

@@ -23,17 +23,12 @@ func TestIntegrationS3(t *testing.T) {
 	location, env := testservers.S3(t)
 	var prefixes atomic.Int32
 	fresh := func(testing.TB) place { return place{fmt.Sprint(location, "/", prefixes.Add(1)), env} }
-	testBackEnd(t, fresh)
-	for name, test := range map[string]func(*testing.T, place){
+	// Besides the leases, SeaweedFS makes each loser of a race for one key sleep for seconds.
+	idle := []string{"FrozenHolder", "KilledHolder", "ServerClock", "OneWinner", "Exclusion", "Update", "UpdatesFromProcesses", "WholeValues"}
+	testBackEnd(t, fresh, placeTests{
 		"Prefix": testPrefix, "LostReply": testLostReply, "IgnoredConditions": testIgnoredConditions,
-		"ServerClock": testServerClock, "Close": testClose,
-	} {
-		t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
-	}
-	t.Run("FrozenHolder", func(t *testing.T) {
-		t.Parallel()
-		testFrozenHolder(t, fresh(t))
-	})
+		"ServerClock": testServerClock, "Close": testClose, "FrozenHolder": testFrozenHolder,
+	}, idle...)
 }
 
 func BenchmarkS3(b *testing.B) {

@@ -1,9 +1,12 @@
 package stores
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/agenthost/agenthost/host/internal/stores/keys"
@@ -29,17 +32,28 @@ func (p place) open(t testing.TB) Closer {
 	return s
 }
 
-// testBackEnd runs all that stores shared between processes have in common.
-func testBackEnd(t *testing.T, fresh func(testing.TB) place) {
-	runSuite(t, func(t *testing.T) (a, b store.Store) {
-		p := fresh(t)
-		return p.open(t), p.open(t)
-	})
-	t.Run("UpdatesFromProcesses", func(t *testing.T) { testUpdatesFromProcesses(t, fresh(t)) })
-	t.Run("KilledHolder", func(t *testing.T) {
-		t.Parallel()
-		testKilledHolder(t, fresh(t))
-	})
+type placeTests map[string]func(*testing.T, place)
+
+// testBackEnd runs a back end's own tests, and all that stores shared between
+// processes have in common. The idle ones mostly wait, so they run beside the
+// others; t.Parallel would start them last, and only one for each core.
+func testBackEnd(t *testing.T, fresh func(testing.TB) place, own placeTests, idle ...string) {
+	tests := placeTests{"UpdatesFromProcesses": testUpdatesFromProcesses, "KilledHolder": testKilledHolder}
+	maps.Copy(tests, own)
+	for name, test := range suite {
+		tests[name] = func(t *testing.T, p place) { test(t, p.open(t), p.open(t)) }
+	}
+	run := func(name string) { t.Run(name, func(t *testing.T) { tests[name](t, fresh(t)) }) }
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	for _, name := range idle {
+		waiting.Go(func() { run(name) })
+	}
+	for name := range tests {
+		if !slices.Contains(idle, name) {
+			run(name)
+		}
+	}
 }
 
 func freshFolder(t testing.TB) place {
@@ -47,13 +61,13 @@ func freshFolder(t testing.TB) place {
 }
 
 func TestMemory(t *testing.T) {
-	runSuite(t, func(*testing.T) (a, b store.Store) {
+	for name, test := range suite {
 		s := NewMemory()
-		return s, s
-	})
+		t.Run(name, func(t *testing.T) { test(t, s, s) })
+	}
 }
 
-func TestFolder(t *testing.T) { testBackEnd(t, freshFolder) }
+func TestFolder(t *testing.T) { testBackEnd(t, freshFolder, nil) }
 
 func BenchmarkFolder(b *testing.B) { benchmarkStore(b, freshFolder(b).open(b)) }
 

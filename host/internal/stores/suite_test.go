@@ -17,19 +17,12 @@ import (
 	"github.com/agenthost/agenthost/host/store"
 )
 
-// runSuite holds a back end to the contract of store.Store. fresh returns two
+// suite holds a back end to the contract of store.Store. Each test gets two
 // handles on one empty store, as two processes would have.
-func runSuite(t *testing.T, fresh func(*testing.T) (a, b store.Store)) {
-	for name, test := range map[string]func(t *testing.T, a, b store.Store){
-		"RoundTrip": testRoundTrip, "Conditions": testConditions, "OneWinner": testOneWinner,
-		"Listing": testListing, "BadKeys": testBadKeys, "Locks": testLocks, "Exclusion": testExclusion,
-		"Update": testUpdate, "WholeValues": testWholeValues, "DeleteAll": testDeleteAll, "Cancelled": testCancelled,
-	} {
-		t.Run(name, func(t *testing.T) {
-			a, b := fresh(t)
-			test(t, a, b)
-		})
-	}
+var suite = map[string]func(t *testing.T, a, b store.Store){
+	"RoundTrip": testRoundTrip, "Conditions": testConditions, "OneWinner": testOneWinner,
+	"Listing": testListing, "BadKeys": testBadKeys, "Locks": testLocks, "Exclusion": testExclusion,
+	"Update": testUpdate, "WholeValues": testWholeValues, "DeleteAll": testDeleteAll, "Cancelled": testCancelled,
 }
 
 func must(t testing.TB, err error) {
