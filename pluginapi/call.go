@@ -33,7 +33,7 @@ type Call struct {
 	// Retries counts how often hooks have had this step repeated.
 	Retries int `json:"retries,omitempty"`
 
-	host   Host
+	host   host
 	writes Reply
 }
 

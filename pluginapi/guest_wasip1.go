@@ -11,7 +11,7 @@ import (
 //go:wasmexport agenthost_describe
 func describeExport() int32 {
 	return serve(func(data []byte) ([]byte, error) {
-		var input DescribeInput
+		var input struct{ Config json.RawMessage }
 		if err := json.Unmarshal(data, &input); err != nil {
 			return nil, err
 		}
@@ -26,7 +26,7 @@ func callExport() int32 {
 		if err := c.decode(data); err != nil {
 			return nil, err
 		}
-		reply, err := exported.Handle(sandboxHost{}, c)
+		reply, err := exported.handle(sandboxHost{}, c)
 		if err != nil {
 			return nil, err
 		}

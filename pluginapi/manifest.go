@@ -5,13 +5,6 @@ import "encoding/json"
 // ABIVersion is the version of the contract that this package speaks.
 const ABIVersion = 1
 
-// The names by which host and guest find each other.
-const (
-	DescribeExport = "agenthost_describe" // DescribeInput to Manifest
-	CallExport     = "agenthost_call"     // Call to Reply
-	ServiceImport  = "agenthost_service"  // ServiceRequest to ServiceResponse
-)
-
 // Hook is a point in a turn at which the host calls plugins.
 type Hook string
 
@@ -53,17 +46,6 @@ const (
 	ModelService     Service = "model"
 	StdoutService    Service = "stdout"
 )
-
-// Services lists the services that can be granted.
-func Services() []Service {
-	return []Service{StateService, HistoryService, ArtifactsService, MemoryService, ModelService, StdoutService}
-}
-
-// DescribeInput is what the describe export receives.
-type DescribeInput struct {
-	ABI    int             `json:"abi"`
-	Config json.RawMessage `json:"config"`
-}
 
 // Manifest is a plugin's description of itself. It may depend on the config
 // and on nothing else, because the host caches it.

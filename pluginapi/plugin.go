@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+
+	"github.com/agenthost/agenthost/pluginapi/internal/bridge"
 )
 
 // Plugin collects what a plugin offers. The function given to Define fills it in.
@@ -55,6 +57,10 @@ type Definition struct {
 	lastPlugin *Plugin
 }
 
+func init() {
+	bridge.Handle = func(d *Definition, h any, c Call) (Reply, error) { return d.handle(h.(host), c) }
+}
+
 // exported is the definition that this module's exports serve.
 var exported *Definition
 
@@ -87,7 +93,8 @@ func (d *Definition) configured(config json.RawMessage) (*Plugin, error) {
 	return d.lastPlugin, nil
 }
 
-// Describe answers the describe export.
+// Describe returns what the plugin tells the host of itself under a config. A
+// test finds in its Error why a config is refused.
 func (d *Definition) Describe(config json.RawMessage) Manifest {
 	manifest := Manifest{ABI: ABIVersion, ConfigSchema: schemaOf(d.configType, true)}
 	p, err := d.configured(config)
@@ -100,8 +107,8 @@ func (d *Definition) Describe(config json.RawMessage) Manifest {
 	return manifest
 }
 
-// Handle answers the call export. It serves one call at a time.
-func (d *Definition) Handle(host Host, c Call) (Reply, error) {
+// handle answers the call export. It serves one call at a time.
+func (d *Definition) handle(h host, c Call) (Reply, error) {
 	p, err := d.configured(c.Config)
 	if err != nil {
 		return Reply{}, err
@@ -113,7 +120,7 @@ func (d *Definition) Handle(host Host, c Call) (Reply, error) {
 	if handler == nil {
 		return Reply{}, errors.New("this plugin has no handler for " + name)
 	}
-	c.host = host
+	c.host = h
 	reply, err := handler(&c)
 	if err != nil {
 		return Reply{}, err

@@ -81,9 +81,9 @@ type HTTPResponse struct {
 	Body    []byte
 }
 
-// Host is what a plugin runs against: the sandbox, or package plugintest.
+// host is what a plugin runs against: the sandbox, or package plugintest.
 // Plugins use it through the methods of Call.
-type Host interface {
+type host interface {
 	Service(request ServiceRequest, body []byte) (ServiceResponse, []byte)
 	HTTP(request HTTPRequest) HTTPResponse
 	// Log writes a line to the plugin's log. A warning is shown to the user.

@@ -7,7 +7,7 @@ import (
 	"github.com/tetratelabs/wabin/leb128"
 	"github.com/tetratelabs/wabin/wasm"
 
-	api "github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/internal/contract"
 )
 
 // ConstantModule returns a plugin, made with no SDK, that gives the same
@@ -20,7 +20,7 @@ func ConstantModule(manifest, reply string) string {
 		},
 		FunctionSection: []uint32{3, 3},
 		CodeSection:     []*wasm.Code{output(manifest), output(reply)},
-		ExportSection:   []*wasm.Export{{Name: api.DescribeExport, Index: 3}, {Name: api.CallExport, Index: 4}},
+		ExportSection:   []*wasm.Export{{Name: contract.DescribeExport, Index: 3}, {Name: contract.CallExport, Index: 4}},
 	}
 	for i, name := range []string{"alloc", "store_u8", "output_set"} {
 		module.ImportSection = append(module.ImportSection, &wasm.Import{Module: "extism:host/env", Name: name, DescFunc: uint32(i)})

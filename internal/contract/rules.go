@@ -84,7 +84,7 @@ func ruleFor(hook api.Hook) rule {
 // ServiceOf names the grant that a method needs, if it needs one.
 func ServiceOf(method api.Method) (service api.Service, needed bool) {
 	name, _, _ := strings.Cut(string(method), ".")
-	return api.Service(name), slices.Contains(api.Services(), api.Service(name))
+	return api.Service(name), slices.Contains(Services(), api.Service(name))
 }
 
 // ServicesUsed lists the grants that a reply's fields need.

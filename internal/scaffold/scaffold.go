@@ -69,7 +69,7 @@ func sdkFiles() (files map[string]string, goLine string) {
 		return string(regexp.MustCompile(`(?m)^` + word + ` \S+`).Find(ownMod))
 	}
 	files = map[string]string{"sdk/go.mod": line("module") + "\n\n" + line("go") + "\n"}
-	for _, dir := range []string{"pluginapi", "pluginapi/plugintest", "internal/contract", "internal/jsonline", "internal/tokens"} {
+	for _, dir := range []string{"pluginapi", "pluginapi/internal/bridge", "pluginapi/plugintest", "internal/contract", "internal/jsonline", "internal/tokens"} {
 		names, _ := fs.Glob(sources.Files, dir+"/*.go")
 		for _, name := range names {
 			if !strings.HasSuffix(name, "_test.go") {

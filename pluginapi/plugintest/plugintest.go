@@ -16,7 +16,10 @@ import (
 	"github.com/agenthost/agenthost/internal/contract"
 	"github.com/agenthost/agenthost/internal/tokens"
 	api "github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/pluginapi/internal/bridge"
 )
+
+var handle = bridge.Handle.(func(*api.Definition, any, api.Call) (api.Reply, error))
 
 // Harness plays the host for one plugin, in one turn of one session. It keeps
 // the private store from call to call. State changes and history edits are
@@ -88,7 +91,7 @@ func (h *Harness) Call(call api.Call) (api.Reply, error) {
 	if call.Hook != api.RunTool && !wanted {
 		return api.Reply{}, nil
 	}
-	reply, err := h.definition.Handle(host, call)
+	reply, err := handle(h.definition, host, call)
 	if err != nil {
 		return api.Reply{}, err
 	}

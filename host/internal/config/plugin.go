@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/agenthost/agenthost/host/internal/sandbox/egress"
+	"github.com/agenthost/agenthost/internal/contract"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -126,7 +127,7 @@ func (a *Allow) fields() []field {
 		set("env", &a.Env, listOf(value.variableName)),
 		set("observe", &a.Observe, hooks),
 		set("modify", &a.Modify, hooks),
-		set("services", &a.Services, listOf(choice("service", names(pluginapi.Services())...))),
+		set("services", &a.Services, listOf(choice("service", names(contract.Services())...))),
 		set("secrets", &a.Secrets, entries("plugin.allow.secrets", decodeSecret, nil)),
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/schema"
 	"github.com/agenthost/agenthost/host/internal/source"
 	"github.com/agenthost/agenthost/internal/atomicfile"
+	"github.com/agenthost/agenthost/internal/contract"
 	"github.com/agenthost/agenthost/internal/jsonline"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -132,11 +133,11 @@ func (l *Loader) callUngranted(ctx context.Context, entry config.Plugin, module 
 }
 
 func (l *Loader) describeNative(ctx context.Context, entry config.Plugin, module source.Module) (manifest api.Manifest, err error) {
-	input, err := jsonline.Marshal(api.DescribeInput{ABI: api.ABIVersion, Config: entry.Config})
+	input, err := jsonline.Marshal(map[string]any{"abi": api.ABIVersion, "config": entry.Config})
 	if err != nil {
 		return manifest, err
 	}
-	output, err := l.callUngranted(ctx, entry, module, sandbox.Call{Export: api.DescribeExport, Input: input})
+	output, err := l.callUngranted(ctx, entry, module, sandbox.Call{Export: contract.DescribeExport, Input: input})
 	if err != nil {
 		return manifest, fmt.Errorf("describing itself: %w", err)
 	}
@@ -175,8 +176,8 @@ func checkManifest(manifest api.Manifest) error {
 		}
 	}
 	for _, service := range manifest.Needs.Services {
-		if !slices.Contains(api.Services(), service) {
-			return fmt.Errorf("it needs %.40q, which is not one of the services %q", service, api.Services())
+		if !slices.Contains(contract.Services(), service) {
+			return fmt.Errorf("it needs %.40q, which is not one of the services %q", service, contract.Services())
 		}
 	}
 	return nil

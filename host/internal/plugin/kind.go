@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/agenthost/agenthost/host/internal/sandbox"
-	api "github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/internal/contract"
 )
 
 // Kind is how an entry is spoken to.
@@ -32,10 +32,10 @@ func (k Kind) keepsState() bool { return k == HyperMCP || k == Servlet || k == E
 func kindOf(info sandbox.Info) (Kind, error) {
 	exports := func(name string) bool { return slices.Contains(info.EntryPoints, name) }
 	switch {
-	case exports(api.DescribeExport) && exports(api.CallExport):
+	case exports(contract.DescribeExport) && exports(contract.CallExport):
 		return Native, nil
-	case exports(api.DescribeExport) || exports(api.CallExport):
-		return "", errors.New("the module must export both " + api.DescribeExport + " and " + api.CallExport + ", with no arguments and an i32 result")
+	case exports(contract.DescribeExport) || exports(contract.CallExport):
+		return "", errors.New("the module must export both " + contract.DescribeExport + " and " + contract.CallExport + ", with no arguments and an i32 result")
 	case exports(servlet.listExport) && exports(servlet.callExport):
 		return Servlet, nil
 	case exports(hyperMCP.listExport) && exports(hyperMCP.callExport):

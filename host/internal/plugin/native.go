@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/agenthost/agenthost/host/internal/sandbox"
+	"github.com/agenthost/agenthost/internal/contract"
 	"github.com/agenthost/agenthost/internal/jsonline"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -21,11 +22,11 @@ func (r *nativeRunner) Run(ctx context.Context, call *api.Call, caller Caller) (
 		return reply, err
 	}
 	output, err := r.call(ctx, caller, sandbox.Call{
-		Export: api.CallExport,
+		Export: contract.CallExport,
 		Input:  input,
 		Host: func(ctx context.Context, name string, frame []byte) ([]byte, error) {
-			if name != api.ServiceImport {
-				return nil, fmt.Errorf("it called the host function %q, and there is only %s", name, api.ServiceImport)
+			if name != contract.ServiceImport {
+				return nil, fmt.Errorf("it called the host function %q, and there is only %s", name, contract.ServiceImport)
 			}
 			return serveFrame(ctx, caller, frame)
 		},
