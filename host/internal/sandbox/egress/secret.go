@@ -49,14 +49,31 @@ func newSecrets(entries []Secret) (secrets, error) {
 func (s *secrets) addEchoes(value string) {
 	quoted, _ := json.Marshal(value)
 	inJSON := string(quoted[1 : len(quoted)-1])
-	for _, echo := range []string{
+	inURL := strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+	for _, echo := range append(inBase64(value),
 		value, strings.ToLower(value), inJSON, strings.ReplaceAll(inJSON, "/", `\/`),
-		url.QueryEscape(value), url.PathEscape(value), base64.RawStdEncoding.EncodeToString([]byte(value)),
-	} {
+		url.QueryEscape(value), url.PathEscape(value), inURL, strings.ReplaceAll(inURL, "%2F", "/"),
+	) {
 		if echo != "" && !slices.Contains(s.echoes, echo) {
 			s.echoes = append(s.echoes, echo)
 		}
 	}
+}
+
+// inBase64 gives a value in both alphabets: alone, and the part of it that stays
+// the same inside a longer text, for each of the three places where it can start.
+func inBase64(value string) (echoes []string) {
+	const shortest = 8 // less would be found by chance
+	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		echoes = append(echoes, encoding.EncodeToString([]byte(value)))
+		for before := range 3 {
+			from, to := (before*8+5)/6, (before+len(value))*8/6
+			if to-from >= shortest {
+				echoes = append(echoes, encoding.EncodeToString(append(make([]byte, before), value...))[from:to])
+			}
+		}
+	}
+	return echoes
 }
 
 func (s *secrets) addTo(req *http.Request) {
