@@ -69,6 +69,24 @@ func TestWritingToTheProjectsOwnFolder(t *testing.T) {
 	}
 }
 
+func TestALinkCannotBeMovedIntoThePlaceOfAnotherEntrysFolder(t *testing.T) {
+	t.Parallel()
+	steps := []step{
+		act("writer", "rename /p/data/docs /p/old", "error: "),
+		act("writer", "rename /p/data /p/old", "error: "),
+		act("writer", "rename /p/link /p/data/docs", "error: "),
+		act("writer", "write /p/data/docs/new.txt x", "done"),
+		act("reader", "read /docs/a.txt", "inside"),
+	}
+	model := modelFor(t, steps)
+	config := guestEntry("writer", "allow.write = { '/p' = '.' }") + guestEntry("reader", "allow.read = { '/docs' = './data/docs' }")
+	dir := project(t, model, config, files{"guest.wasm": guestModule(t), "data/docs/a.txt": "inside"})
+	if err := os.Symlink(t.TempDir(), filepath.Join(dir, "link")); err != nil {
+		t.Fatal(err)
+	}
+	runSteps(t, dir, model, steps)
+}
+
 func TestHostsSecretsAndVariables(t *testing.T) {
 	t.Parallel()
 	const token = "s3cret-t0ken"

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,6 +27,13 @@ func (g Guarded) With(cfg *config.Config) Guarded {
 	for _, entry := range cfg.Plugins {
 		g.ReadOnly = add(g.ReadOnly, entry.Source)
 		g.ReadOnly = add(g.ReadOnly, goModuleFiles(entry.Source)...)
+		for _, folders := range []map[string]string{entry.Allow.Read, entry.Allow.Write} {
+			for _, folder := range slices.Sorted(maps.Values(folders)) {
+				// This also holds the folder in place: a guest with a grant above it
+				// could otherwise move a link there, and so redirect this entry's grant.
+				g.Hidden = add(g.Hidden, filepath.Join(folder, ".env"), filepath.Join(folder, ".git"))
+			}
+		}
 	}
 	for _, server := range cfg.MCP {
 		g.ReadOnly = add(g.ReadOnly, namedFiles(cfg.Dir, server.Command)...)
