@@ -146,6 +146,9 @@ func (f *folder) OpenFile(path string, flag exsys.Oflag, _ fs.FileMode) (exsys.F
 	if err != nil {
 		return nil, exsys.UnwrapOSError(err)
 	}
+	if p.info == nil {
+		f.set.noteMade(opened)
+	}
 	h := &file{folder: f, file: opened, place: p, appending: flag&exsys.O_APPEND != 0}
 	f.set.open[h] = struct{}{}
 	return h, 0
@@ -245,6 +248,7 @@ func (f *folder) Rename(from, to string) exsys.Errno {
 	if errno != 0 {
 		return errno
 	}
+	f.passOnPermissions(target, source)
 	return exsys.UnwrapOSError(f.root.Rename(source.path, target.path))
 }
 

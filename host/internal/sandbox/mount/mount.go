@@ -30,7 +30,9 @@ type Set struct {
 	rules
 	folders []*folder
 	open    map[*file]struct{}
-	check   func()
+	// made holds the files that the guest created last, as many as it may hold open.
+	made  []fs.FileInfo
+	check func()
 }
 
 // Open opens mounts. hidden and readOnly are host paths, which need not exist.
