@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -37,10 +38,16 @@ var errReported = errors.New("already reported")
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal ends the turn in good order, and a second one the process.
-	context.AfterFunc(ctx, stop)
+	afterEcho(ctx, stop)
 	// A closed pipe then fails a write, instead of killing us in mid-turn.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(execute(ctx))
+}
+
+// afterEcho calls f a moment after a signal has ended ctx. One signal often
+// arrives twice: timeout and npm send it on, and it reaches their group too.
+func afterEcho(ctx context.Context, f func()) {
+	context.AfterFunc(ctx, func() { time.AfterFunc(500*time.Millisecond, f) })
 }
 
 // serverLog is set by serve, whose stderr is a structured log.
