@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -42,6 +43,8 @@ type chat struct {
 	out    *display
 	// next is the coming turn, but for its prompt.
 	next host.Turn
+	// state is what --state sets, in each session of the chat.
+	state []pluginapi.StateChange
 	// stored says that the session exists.
 	stored bool
 	last   *host.Result
@@ -53,6 +56,7 @@ func runChat(ctx context.Context, common *common, flags turnFlags) (err error) {
 	if c.next, err = flags.turn(); err != nil {
 		return err
 	}
+	c.state = c.next.State
 	var editor *lineedit.Editor
 	if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
 		editor = lineedit.New()
@@ -96,6 +100,7 @@ func (c *chat) resume(ctx context.Context) (prompts []string, err error) {
 		session, err = read(max(session.Total-recalled, 0), 0)
 	}
 	c.stored = err == nil
+	c.next.UserID = cmp.Or(c.next.UserID, session.User) // for /new
 	for _, message := range session.Messages {
 		if message.Role == pluginapi.User && len(message.Content) > 0 && message.Content[0].Type == pluginapi.TextBlock {
 			prompts = append(prompts, message.Content[0].Text)

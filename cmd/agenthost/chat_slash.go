@@ -136,6 +136,6 @@ func (c *chat) reload(ctx context.Context, _ string) (string, error) {
 
 func (c *chat) beginSession(context.Context, string) (string, error) {
 	c.sayHowToResume()
-	c.next.SessionID, c.stored = newSessionID(), false
+	c.next.SessionID, c.next.State, c.stored = newSessionID(), c.state, false
 	return "New session " + c.next.SessionID + ".", nil
 }
