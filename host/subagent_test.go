@@ -42,6 +42,14 @@ func TestCancellationReachesASubagent(t *testing.T) {
 	same(t, result.StopReason, api.StopInterrupted)
 }
 
+func TestTheParentsTimeoutIsNotReportedAsTheSubagents(t *testing.T) {
+	child := agenttest.Project(t, modeltest.New(t, modeltest.Anthropic, reply{Fault: modeltest.Hang}), "")
+	s := newStage(t, "[agent]\ntimeout = \"300ms\"\n"+subagentEntry(child), askHelper)
+	result, _ := s.try(t.Context(), "Go.")
+	same(t, result.StopReason, api.StopTimeout)
+	same(t, len(s.seen(api.WarningEvent)), 1)
+}
+
 func TestAnAgentThatCallsItselfStopsAtTheDepthLimit(t *testing.T) {
 	model := modeltest.Serve(t, modeltest.Config{Protocol: modeltest.Bedrock, Script: func(r *modeltest.Request) reply {
 		switch {

@@ -45,6 +45,11 @@ type turn struct {
 	repairs  map[string]bool
 	misfits  int // answers that did not fit the Format
 	rejected int // replies in a row that after_model had repeated
+	// counted is the provider's count of the newest request. The cycle's usage
+	// also has the larger ones that overflowed before it.
+	counted int
+	// timedOut is the cause that the turn's own timeout gives its context.
+	timedOut *limit
 }
 
 // Run runs a turn, and ends the scene's session.

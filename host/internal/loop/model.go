@@ -30,7 +30,8 @@ func (t *turn) askModel(ctx context.Context) (*model.Response, error) {
 	}
 	t.Cycles = append(t.Cycles, session.Cycle{})
 	t.hooks.BeginRequest(len(t.Cycles), instruction)
-	defer func() { t.hooks.EndRequest(t.cycle().Usage.InputTokens) }()
+	t.counted = 0
+	defer func() { t.hooks.EndRequest(t.counted) }()
 
 	verdict, err := t.hooks.Fire(ctx, &api.Call{Hook: api.BeforeModel, Retries: t.rejected})
 	switch {
@@ -163,7 +164,7 @@ func (t *turn) call(ctx context.Context) (*model.Response, error) {
 	if reply == nil {
 		reply = &model.Response{}
 	}
-	t.cycle().Usage = t.cycle().Usage.Add(reply.Usage)
+	t.cycle().Usage, t.counted = t.cycle().Usage.Add(reply.Usage), reply.Usage.InputTokens
 	end := api.Event{Type: api.ModelEndEvent, StopReason: reply.StopReason, Usage: reply.Usage, Duration: time.Since(started)}
 	if err != nil {
 		end.StopReason, end.IsError, end.Text = api.StopError, true, err.Error()

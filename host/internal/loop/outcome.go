@@ -66,7 +66,8 @@ func start(ctx context.Context, in Input) (*turn, context.Context, func()) {
 	t := &turn{Input: in, hooks: dispatch.New(in.Scene), preloaded: map[*plugin.Plugin]bool{}, repairs: map[string]bool{}}
 	stopClock := func() {}
 	if timeout := in.Agent.Timeout; timeout > 0 {
-		ctx, stopClock = context.WithTimeoutCause(ctx, timeout, &limit{api.StopTimeout, fmt.Sprintf("the turn stopped at its timeout of %s; [agent] timeout sets it", timeout)})
+		t.timedOut = &limit{api.StopTimeout, fmt.Sprintf("the turn stopped at its timeout of %s; [agent] timeout sets it", timeout)}
+		ctx, stopClock = context.WithTimeoutCause(ctx, timeout, t.timedOut)
 	}
 	closing, stopClosing := context.WithCancel(context.WithoutCancel(ctx))
 	t.closing = closing
@@ -116,7 +117,8 @@ func (t *turn) total() (usage api.Usage) {
 // conclude turns the way that the conversation ended into a stop reason.
 func (t *turn) conclude(ctx context.Context, err error) {
 	if err != nil && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-		if err = context.Cause(ctx); !errors.As(err, new(*limit)) {
+		// To a subagent, its parent's timeout is an interruption.
+		if err = context.Cause(ctx); !errors.Is(err, t.timedOut) {
 			err = interruption{ctx.Err()}
 		}
 	}
