@@ -59,14 +59,23 @@ func (b largeBlock) shrink(c *pluginapi.Call, keep int) ([]pluginapi.Block, erro
 func cut(c *pluginapi.Call, content []pluginapi.Block, budget int) (string, error) {
 	text := ""
 	for _, b := range content {
-		part := "[" + placeholder.Label(b) + ", left out]"
-		if placeholder.IsText(b) {
-			var err error
-			if part, err = placeholder.Excerpt(c, b, max(budget/len(content), 40)); err != nil {
-				return "", err
-			}
+		part, err := excerpt(c, b, max(budget/len(content), 40))
+		if err != nil {
+			return "", err
 		}
 		text += "\n" + part
 	}
 	return "[Cut to fit the context.]" + clip.Middle(text, budget+40), nil
+}
+
+// excerpt returns the head and tail of any block that can be read as text.
+func excerpt(c *pluginapi.Call, b pluginapi.Block, budget int) (string, error) {
+	if placeholder.IsText(b) {
+		return placeholder.Excerpt(c, b, budget)
+	}
+	text, ok, err := placeholder.ReadText(c, pluginapi.Artifact{Handle: b.Handle, Size: b.Size, ContentType: placeholder.ContentType(b)})
+	if !ok {
+		return "[" + placeholder.Label(b) + ", left out]", err
+	}
+	return "[" + placeholder.Label(b) + "]\n" + clip.Middle(text, budget), nil
 }

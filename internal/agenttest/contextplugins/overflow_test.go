@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/agenthost/agenthost/internal/modeltest"
+	"github.com/agenthost/agenthost/pluginapi"
 )
 
 func TestOverflowShrinksTheLargeResultBeforeDropping(t *testing.T) {
@@ -68,6 +69,23 @@ func TestOverflowingPrompt(t *testing.T) {
 
 	run = start(t, setup{toml: offloader + window, limit: 20_000}).plan(retrieve(args{"pattern": "013000"})).run(prompt)
 	has(t, run.last().Last(), "> 13000| ")
+}
+
+func TestOverflowingAttachmentKeepsItsEnds(t *testing.T) {
+	t.Parallel()
+	a := start(t, setup{toml: window, protocol: modeltest.OpenAI, model: "context_tokens = 20000"})
+	a.write("app.log", logFile(5000))
+	has(t, a.run("What went wrong?", "--attach", "app.log").last().Last(), "app.log", "request 000001", "bytes left out", "request 005000")
+}
+
+func TestARefusedRequestsCountIsNotTakenForTheNextOnes(t *testing.T) {
+	t.Parallel()
+	full := func(*request) reply {
+		return reply{Stop: "model_context_window_exceeded", Usage: pluginapi.Usage{InputTokens: 200_000}}
+	}
+	run := start(t, setup{toml: window + largedata}).plan(users(20), users(470), full, users(30)).run("The task.")
+	has(t, run.last().Last(), `"User_15"`)
+	lacks(t, run.last().Last(), "[Cut")
 }
 
 func TestOverflowRetriesAreBounded(t *testing.T) {
