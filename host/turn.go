@@ -112,7 +112,7 @@ func (a *Agent) run(ctx context.Context, turn Turn, result *Result) (err error) 
 	var format *loop.Format
 	if turn.Schema != nil {
 		if format, err = loop.NewFormat(turn.Schema); err != nil {
-			return invalid(fmt.Errorf("the schema: %w", err))
+			return invalid(err)
 		}
 	}
 
