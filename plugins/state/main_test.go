@@ -67,6 +67,9 @@ func TestChanges(t *testing.T) {
 		{`{"a":1,"b":2,"c":3}`, `del(.a) | delpaths([["b"]])`, `delete a; delete b`},
 		{`{"a":1,"app:b":2}`, `{n: 1}`, `set n 1`},
 		{`{"p":{"x":1},"app:b":2}`, `{q: (.p | del(.x))}`, `set q {}`},
+		{`{"p":{"x":1},"x":2}`, `{p: (.p | del(.x))}`, `set p {}`},
+		{`{"x":2}`, `{q: ({y: 1} | del(.x))}`, `set q {"y":1}`},
+		{`{"n":3,"m":1}`, `.n += 1 | .k = 1 | del(.n) | del(.m)`, `set k 1; delete m; delete n`},
 		{`{"a":1}`, `del(.a) | .a = 2`, `set a 2`},
 
 		// Shared keys are never written blindly.

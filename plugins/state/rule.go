@@ -28,7 +28,8 @@ type rule struct {
 	variables []string
 	// onlyAdds says that what the rule adds to its keys does not depend on the state.
 	onlyAdds bool
-	// deleted holds the keys that the current run has passed to del.
+	// state is what the current run began with, and deleted the keys that it has passed to del.
+	state   map[string]any
 	deleted []string
 }
 
@@ -75,7 +76,21 @@ func locate(source string, err error) error {
 	return err
 }
 
-func (r *rule) noteDeleted(_ any, args []any) any {
+// isState tells the state, changed or not, from another object that del is given.
+func (r *rule) isState(input any) bool {
+	object, _ := input.(map[string]any)
+	for key := range r.state {
+		if _, found := object[key]; !found && !slices.Contains(r.deleted, key) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *rule) noteDeleted(input any, args []any) any {
+	if !r.isState(input) {
+		return args[0]
+	}
 	paths, _ := args[0].([]any)
 	for _, path := range paths {
 		if steps, _ := path.([]any); len(steps) == 1 {
@@ -89,7 +104,7 @@ func (r *rule) noteDeleted(_ any, args []any) any {
 
 // run returns the state that the rule leaves, in a new map.
 func (r *rule) run(state map[string]any, variables []any) (map[string]any, error) {
-	r.deleted = nil
+	r.state, r.deleted = state, nil
 	next := maps.Clone(state)
 	results := r.code.Run(state, variables...)
 	result, found := results.Next()
