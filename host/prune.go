@@ -30,19 +30,23 @@ type Pruned struct {
 }
 
 // Prune removes old sessions as Remove does, and the old artifacts of runs that
-// had no session. It keeps a session that is in use, or that a newer agenthost
-// wrote. Beside an error, the result holds the sessions removed so far.
+// had no session. It also finishes removals that were interrupted. It keeps a
+// session that is in use, or that a newer agenthost wrote. Beside an error, the
+// result holds the sessions removed so far.
 func (s *Sessions) Prune(ctx context.Context, options PruneOptions) (Pruned, error) {
 	pruned := Pruned{DryRun: options.DryRun, Sessions: []SessionInfo{}, Kept: []SessionInfo{}}
 	if options.Before.IsZero() {
 		return pruned, invalid(errors.New("pruning needs a cutoff: set Before"))
 	}
-	infos, err := s.List(ctx)
+	infos, err := s.manager.List(ctx)
 	if err != nil {
 		return pruned, err
 	}
-	for _, info := range infos {
-		if !info.Updated.Before(options.Before) {
+	for _, listed := range infos {
+		info := sessionInfoOf(listed)
+		if listed.Removing {
+			info.Problem = ""
+		} else if !info.Updated.Before(options.Before) {
 			continue
 		}
 		if info.Problem == "" && !options.DryRun {

@@ -26,6 +26,8 @@ type Info struct {
 	Title string `json:"title"`
 	// Problem says why a turn cannot open the session.
 	Problem string `json:"problem,omitempty"`
+	// Removing says that a removal has begun, and not ended.
+	Removing bool `json:"-"`
 }
 
 // List describes every session, the most recently updated first. It takes no lock.
@@ -63,7 +65,7 @@ func (m *Manager) describe(ctx context.Context, id string) (Info, []*snapshot, e
 	}
 	info.User, info.App, info.Created, info.Updated = files.owner.User, files.owner.App, files.created, files.created
 	if files.owner.Removing {
-		info.Problem = errRemoving.Error()
+		info.Problem, info.Removing = errRemoving.Error(), true
 	}
 	agents, err := subfolders(ctx, m.store, l.agents(), agentPrefix)
 	if err != nil {

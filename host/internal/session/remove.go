@@ -48,7 +48,7 @@ func (m *Manager) removeHeld(ctx context.Context, l layout, held *hold, removal 
 	if err != nil {
 		return err
 	}
-	if !removal.IdleSince.IsZero() && !info.Updated.Before(removal.IdleSince) {
+	if !removal.IdleSince.IsZero() && !info.Removing && !info.Updated.Before(removal.IdleSince) {
 		return fmt.Errorf("%w: it has just had a turn", ErrBusy)
 	}
 	if removal.First != nil {
