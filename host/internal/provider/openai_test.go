@@ -87,6 +87,16 @@ func TestOpenAIReasoningGoesBackUnderItsOwnName(t *testing.T) {
 	}
 }
 
+func TestOpenAIContentInParts(t *testing.T) {
+	r := newRig(t, gpt, deltas(
+		`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"Hm"}]},{"type":"text","text":"One"}]}`,
+		`{"content":" moment.","tool_calls":[{"id":"a","function":{"name":"f"}}]}`), reply{})
+	got := r.ask()
+	equal(t, "streamed", r.streamed(model.DeltaReasoning)+"|"+r.streamed(model.DeltaText), "Hm|One moment.")
+	r.ask(stored(t, append(request().Messages, answer(got)...))...)
+	equal(t, "thinking sent back", strings.Contains(r.field("messages"), "Hm"), false)
+}
+
 func TestGeminiSignatureIsEchoedToGeminiAlone(t *testing.T) {
 	const extra = `"extra_content":{"google":{"thought_signature":"c2ln"}}`
 	r := newRig(t, config.Model{Provider: "openai", ID: "gemini-3-pro"},

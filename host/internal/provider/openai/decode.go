@@ -17,7 +17,7 @@ type chunk struct {
 		FinishReason string `json:"finish_reason"`
 		Usage        *usage `json:"usage"`
 		Delta        struct {
-			Content   string      `json:"content"`
+			Content   any         `json:"content"`
 			Refusal   string      `json:"refusal"`
 			ToolCalls []callDelta `json:"tool_calls"`
 			reasoningFields
@@ -80,7 +80,8 @@ func (d *decoder) chunk(data []byte) (last bool, err error) {
 				break
 			}
 		}
-		d.reply.Text(0, choice.Delta.Content+choice.Delta.Refusal)
+		d.addContent(choice.Delta.Content, false)
+		d.reply.Text(0, choice.Delta.Refusal)
 		d.refused = d.refused || choice.Delta.Refusal != ""
 		for i := range choice.Delta.ToolCalls {
 			d.addToCall(&choice.Delta.ToolCalls[i])
@@ -96,6 +97,25 @@ func (d *decoder) chunk(data []byte) (last bool, err error) {
 		d.reply.Usage = pluginapi.Usage{InputTokens: u.PromptTokens, OutputTokens: u.CompletionTokens, CacheReadTokens: u.Details.CachedTokens}
 	}
 	return false, nil
+}
+
+// addContent takes a string, or parts such as Mistral's reasoning models send.
+func (d *decoder) addContent(content any, thinking bool) {
+	switch content := content.(type) {
+	case string:
+		if thinking {
+			d.reply.Reasoning(0, content).Extra = json.RawMessage(`"thinking"`) // no field takes it back
+		} else {
+			d.reply.Text(0, content)
+		}
+	case []any:
+		for _, part := range content {
+			d.addContent(part, thinking)
+		}
+	case map[string]any:
+		d.addContent(content["thinking"], true)
+		d.addContent(content["text"], thinking)
+	}
 }
 
 func (d *decoder) addToCall(delta *callDelta) {
