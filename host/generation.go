@@ -57,6 +57,7 @@ func (a *Agent) load(ctx context.Context, previous *generation) (*generation, er
 
 	a.options.omitFrom(cfg) // only now: the files of an omitted entry stay guarded
 	around := plugin.Context{Guarded: family.guarded, Extra: a.subagents(cfg, family.guarded)}
+	around.Follow = func(paths []string) { a.watcher.follow(g.loaded, paths) }
 	if previous != nil {
 		if cfg.Storage != previous.config.Storage || cfg.Agent.Name != previous.config.Agent.Name || cfg.Agent.App != previous.config.Agent.App {
 			return nil, errors.New("[storage], and name and app under [agent], cannot change while the agent runs, as its conversations would be left behind: restart it")
@@ -69,7 +70,6 @@ func (a *Agent) load(ctx context.Context, previous *generation) (*generation, er
 	if g.plugins, err = a.loader.Load(ctx, cfg, around); err != nil {
 		return nil, err
 	}
-	a.watcher.follow(g.loaded, g.plugins.Paths)
 
 	var digests []string
 	for _, p := range g.plugins.Plugins {

@@ -112,6 +112,22 @@ func TestABrokenFileChangesNothingAndIsReportedOnce(t *testing.T) {
 	}
 }
 
+func TestEachFileThatMayMendAFailedBuildIsWatched(t *testing.T) {
+	s := versionStage(t, "", false)
+	save := func(file, content, nextError string) {
+		t.Helper()
+		s.replace(file, content)
+		for n := 1; nextError != "" && !strings.Contains(s.awaitSwap(n).Text, nextError); n++ {
+		}
+	}
+	save("mine/go.mod", "module example\ngo 1.24\n", "")
+	save("mine/main.go", "package main\nimport _ `example/part`\nfunc main() {}", "")
+	save("agent.toml", "[[plugin]]\nsource = './mine'\n"+s.model.TOML(), "example/part")
+	save("mine/part/part.go", "package part\nimport _ `embed`\n//go:embed word.txt\nvar word string\nvar _ = first", "word.txt")
+	save("mine/part/word.txt", "word", "undefined: first")
+	save("mine/part/part.go", "package part\nvar _ = second", "undefined: second")
+}
+
 func TestEveryRoleIsSwapped(t *testing.T) {
 	const tool = "[[plugin]]\nsource = \"builtin:largedata\"\n"
 	fetch := calling("generate_large_data", `{"count": 200}`)

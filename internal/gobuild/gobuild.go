@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -28,11 +29,12 @@ func Inputs(ctx context.Context, dir string) (map[string][]string, error) {
 	if files, _ := fs.Glob(os.DirFS(dir), "*.go"); len(files) == 0 {
 		return nil, fmt.Errorf("the folder %s has no .go files; for a plugin in another language, build it and name its .wasm file", dir)
 	}
-	list, err := run(ctx, dir, "list", "-e", "-buildvcs=false", "-deps", "-json=Dir,Name,DepOnly,EmbedPatterns,Module", ".")
+	list, err := run(ctx, dir, "list", "-e", "-buildvcs=false", "-deps", "-json=Dir,ImportPath,Name,DepOnly,EmbedPatterns,Module", ".")
 	if err != nil {
 		return nil, err
 	}
 	inputs := map[string][]string{}
+	var missing []string // and the standard library; all are listed before the main package
 	for decoder := json.NewDecoder(bytes.NewReader(list)); decoder.More(); {
 		var p listedPackage
 		if err := decoder.Decode(&p); err != nil {
@@ -41,21 +43,38 @@ func Inputs(ctx context.Context, dir string) (map[string][]string, error) {
 		if !p.DepOnly && p.Name != "main" && p.Name != "" {
 			return nil, fmt.Errorf("%s holds package %s, and a plugin is a package main", dir, p.Name)
 		}
+		if p.Module == nil || p.Dir == "" {
+			missing = append(missing, p.ImportPath)
+		}
 		p.addTo(inputs)
+		if !p.DepOnly && p.Module != nil {
+			p.Module.addUnwritten(inputs, missing)
+		}
 	}
 	return inputs, nil
 }
 
 type listedPackage struct {
 	Dir, Name     string
+	ImportPath    string
 	DepOnly       bool
 	EmbedPatterns []string
 	Module        *listedModule // nil in the standard library
 }
 
 type listedModule struct {
+	Path         string
 	Dir, Version string // Dir is empty if the module is vendored
 	Replace      *listedModule
+}
+
+// addUnwritten adds the module's own packages that are imported, but not there yet.
+func (m *listedModule) addUnwritten(inputs map[string][]string, importPaths []string) {
+	for _, importPath := range importPaths {
+		if below, own := strings.CutPrefix(importPath, m.Path+"/"); own {
+			inputs[filepath.Join(m.Dir, below)] = []string{"*.go"}
+		}
+	}
 }
 
 func (p listedPackage) addTo(inputs map[string][]string) {

@@ -24,9 +24,7 @@ type Loader struct {
 // Set is the plugins of one agent.toml, in the order listed. Only the tool lists
 // of its MCP servers can change.
 type Set struct {
-	Plugins []*Plugin
-	// Paths are the files and folders that the modules came from.
-	Paths    []string
+	Plugins  []*Plugin
 	Warnings []string
 
 	subscribers map[api.Hook][]*Plugin
@@ -46,6 +44,9 @@ type Context struct {
 	Extra []*Plugin
 	// Guarded are the paths of the agents that this one calls or is called by.
 	Guarded Guarded
+	// Follow, if set, is told the files and folders that the modules came from,
+	// also if the load fails: a change to one of them may mend it.
+	Follow func(paths []string)
 }
 
 // Load describes and checks every entry; it leaves modules to be loaded when
@@ -64,17 +65,21 @@ func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (
 		plugins[i], err = admit(entry, modules[i], descriptions[i])
 		return err
 	})
+	var paths []string
+	for _, module := range modules {
+		paths = append(paths, module.Paths...)
+	}
+	if around.Follow != nil {
+		around.Follow(paths)
+	}
 	if err != nil {
 		return nil, err
 	}
 
 	set := &Set{Plugins: plugins}
-	for _, module := range modules {
-		set.Paths = append(set.Paths, module.Paths...)
-	}
 	guarded := around.Guarded.With(cfg)
 	guarded.Hidden = union(guarded.Hidden, l.CacheDir)
-	guarded.ReadOnly = slices.Concat(guarded.ReadOnly, set.Paths)
+	guarded.ReadOnly = slices.Concat(guarded.ReadOnly, paths)
 	policies := make([]sandbox.Policy, len(plugins))
 	err = eachEntry(cfg.Plugins, func(i int, entry config.Plugin) error {
 		policies[i] = policyFor(entry, cfg, guarded)

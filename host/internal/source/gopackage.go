@@ -79,10 +79,12 @@ func fingerprint(inputs map[string][]string) (digest string, paths []string) {
 	for _, dir := range slices.Sorted(maps.Keys(inputs)) {
 		files := os.DirFS(dir)
 		for _, pattern := range inputs[dir] {
+			matches, _ := fs.Glob(files, pattern)
 			if pattern == "*.go" {
 				paths = append(paths, dir)
+			} else if matches == nil && !strings.ContainsAny(pattern, "*?[") {
+				paths = append(paths, filepath.Join(dir, pattern)) // it may be written next
 			}
-			matches, _ := fs.Glob(files, pattern)
 			for _, match := range matches {
 				// What cannot be read counts as empty; the build reports it.
 				_ = fs.WalkDir(files, match, func(name string, _ fs.DirEntry, _ error) error {
