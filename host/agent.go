@@ -24,7 +24,7 @@ import (
 var (
 	// ErrInvalid refuses an argument, such as an id, a prompt or a schema.
 	ErrInvalid = errors.New("invalid argument")
-	// ErrNotFound says that there is no such session or artifact.
+	// ErrNotFound says that there is no such session, artifact or trace.
 	ErrNotFound = session.ErrNotFound
 	// ErrBusy says that another turn holds the session.
 	ErrBusy = session.ErrBusy
@@ -51,6 +51,7 @@ type Options struct {
 	// $AGENTHOST_CACHE_DIR, or agenthost in the user's cache folder.
 	CacheDir string
 	// SessionStore and ArtifactStore, if set, take the place of those in [storage].
+	// The caller closes them, after the agent.
 	SessionStore, ArtifactStore store.Store
 	// NoWatch keeps the agent from reloading by itself when its files change.
 	NoWatch bool
@@ -102,6 +103,7 @@ func open(ctx context.Context, options Options, from lineage) (*Agent, error) {
 		first.plugins.Close()
 		return nil, err
 	}
+	a.sessions.ofAgent = true
 	a.install(first)
 	if !options.NoWatch {
 		a.watch()
@@ -174,7 +176,7 @@ func (a *Agent) Close() error {
 	if !open {
 		return nil
 	}
-	return a.sessions.Close()
+	return a.sessions.closeStores()
 }
 
 // marked is an error that also counts as one of the exported ones.

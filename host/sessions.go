@@ -24,9 +24,11 @@ type Sessions struct {
 	agent     string
 	stores    map[stores.Space]store.Store
 	closers   []io.Closer
+	ofAgent   bool
 }
 
 // OpenSessions opens the stores of a config, and loads no plugin and no model.
+// Of the options, only ConfigFile, Model and the two stores count.
 func OpenSessions(ctx context.Context, options Options) (*Sessions, error) {
 	options.NoModel = true
 	cfg, err := options.loadConfig()
@@ -51,7 +53,7 @@ func openSessions(ctx context.Context, cfg *config.Config, options Options) (*Se
 	sessions, _, sessionsErr := open(options.SessionStore, cfg.Storage.Sessions, stores.Sessions)
 	artifacts, location, artifactsErr := open(options.ArtifactStore, cfg.Storage.Artifacts, stores.Artifacts)
 	if err := errors.Join(sessionsErr, artifactsErr); err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, errors.Join(err, s.closeStores())
 	}
 	s.manager, s.artifacts = session.NewManager(sessions), artifact.New(artifacts, location)
 	s.memory = memory.New(sessions, s.manager)
@@ -137,8 +139,16 @@ func (s *Sessions) ReadArtifact(ctx context.Context, id, reference string) (data
 	return data, contentType, exported(err)
 }
 
-// Close closes the stores that OpenSessions opened.
-func (s *Sessions) Close() (err error) {
+// Close closes the stores that OpenSessions opened. On an agent's sessions, it
+// does nothing.
+func (s *Sessions) Close() error {
+	if s.ofAgent {
+		return nil
+	}
+	return s.closeStores()
+}
+
+func (s *Sessions) closeStores() (err error) {
 	for _, closer := range s.closers {
 		err = errors.Join(err, closer.Close())
 	}

@@ -83,15 +83,16 @@ type Cycle struct {
 }
 
 // Run runs a turn. One that meets a limit is no error: StopReason names the
-// limit. Beside an error, the result holds what was done and spent.
+// limit. Beside an error, the result holds what was done and spent. If ctx
+// stops the turn, StopReason is "interrupted", and the error wraps ctx.Err().
 func (a *Agent) Run(ctx context.Context, turn Turn) (Result, error) {
 	result := Result{SessionID: turn.SessionID, StopReason: pluginapi.StopError, State: map[string]json.RawMessage{}, Cycles: []Cycle{}}
 	ctx, end := telemetry.Turn(ctx, a.config(), turn.SessionID)
 	err := a.run(ctx, turn, &result)
 	if err != nil {
 		result.Error = err.Error()
-		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
-			result.StopReason = pluginapi.StopInterrupted
+		if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+			result.StopReason, err = pluginapi.StopInterrupted, marked{err, ctx.Err()}
 		}
 	}
 	end(result.StopReason, result.Usage)
@@ -203,8 +204,9 @@ func (a *Agent) enter(ctx context.Context, turn Turn, runID string) (in loop.Inp
 	return in, leave, nil
 }
 
-// SetState changes a session's state between turns, and returns all of it. Of
-// the turn, only SessionID, UserID, State, Wait and OnEvent count.
+// SetState changes a session's state between turns, and returns all of it. Like
+// a turn, it creates the session. Of the turn, only SessionID, UserID, State,
+// Wait and OnEvent count.
 func (a *Agent) SetState(ctx context.Context, turn Turn) (map[string]json.RawMessage, error) {
 	in, leave, err := a.enter(ctx, turn, "")
 	if err != nil {
