@@ -22,7 +22,9 @@ type Info struct {
 	SwapError string `json:"swap_error,omitempty"`
 }
 
-// PluginInfo describes a [[plugin]], [[mcp]] or [[subagent]] entry.
+// PluginInfo describes a plugin, mcp or subagent entry of agent.toml. Kind is
+// "mcp", "subagent", or the contract of a module: "agenthost", "extism",
+// "hyper-mcp", "servlet" or "wasi". Later versions may add kinds.
 type PluginInfo struct {
 	Name        string `json:"name"`
 	Kind        string `json:"kind"`

@@ -57,7 +57,8 @@ type Object struct {
 	ContentType string // empty where the store keeps none
 }
 
-// PutOptions may make a write conditional; a failed condition is ErrConflict.
+// PutOptions may make a write conditional: on the key being absent, or on its
+// object having a version. A failed condition is ErrConflict.
 type PutOptions struct {
 	IfAbsent    bool
 	IfVersion   string
