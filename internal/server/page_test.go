@@ -29,7 +29,11 @@ func TestIntegrationThePageInChromium(t *testing.T) {
 		_, _ = io.WriteString(w, "nothing should ask for this")
 	}))
 	defer elsewhere.Close()
-	guarded := launch(t, agenttest.Project(t, newPuppet(t).Server, plugins("largedata")), "--token", "sesame")
+	project := agenttest.Project(t, newPuppet(t).Server, plugins("largedata"))
+	doomed := launch(t, project)
+	doomed.begin("crashed", "hold").until("text")
+	check(t, doomed.process.Process.Kill())
+	guarded := launch(t, project, "--token", "sesame")
 
 	node := exec.CommandContext(t.Context(), "node", "--test-reporter=spec", "testdata/page.test.cjs")
 	node.Env = append(os.Environ(), "NODE_PATH="+checkout.Path(".tools", "page", "node_modules"),

@@ -54,6 +54,7 @@ function itemsOf(conversation) {
     if (item) items.push(item);
   });
   items.push(...turns.map(turnItem));
+  if (conversation.cutOff) items.push({ key: "cut off", build: () => notice("This turn was cut off before its end. Send a message to go on.", "warn") });
   if (live && conversation.busy) items.push(...liveItems(live));
   return items;
 }

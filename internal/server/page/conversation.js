@@ -22,6 +22,9 @@ export class Conversation {
 
   #wanted = pageSize;
   #following = false;
+  #loads = { asked: 0, shown: 0 };
+  /** @type {number | undefined} How many messages there were when no turn was found running. */
+  #idleAt;
   #closed = new AbortController();
   /** @type {Map<string, TurnEvent[] | null | undefined>} */
   #traces = new Map();
@@ -48,6 +51,13 @@ export class Conversation {
     return this.stored?.turns?.filter((turn) => turn.stop_reason) ?? [];
   }
 
+  /** Whether the last turn will never end, as after a crash. Strands records no turn's end, so a reply counts as one. */
+  get cutOff() {
+    const last = this.stored?.messages.at(-1);
+    const replied = last?.role === "assistant" && !last.content.some(({ type }) => type === "tool_use");
+    return !this.live && this.#idleAt === this.stored?.total && this.#endsInMidTurn() && !replied;
+  }
+
   /** Loads the session, and follows its turns until none is running. */
   async follow() {
     if (this.#following) return;
@@ -61,7 +71,9 @@ export class Conversation {
         this.changed();
         const response = this.stored && (await request(`${this.path}/events`, { signal, accept: eventStream }).catch(nullIfMissing));
         if (response?.status !== 200) {
+          const total = this.stored?.total;
           if (this.#endsInMidTurn()) await this.#load(); // it may have ended just now
+          this.#idleAt = total;
           break;
         }
         failures = 0;
@@ -170,8 +182,11 @@ export class Conversation {
   }
 
   async #load() {
+    const number = ++this.#loads.asked;
     /** @type {Session | null} */
     const stored = await get(`${this.path}?last=${this.#wanted}`, this.#closed.signal).catch(nullIfMissing);
+    if (number < this.#loads.shown) return;
+    this.#loads.shown = number;
     const streamed = this.busy ? [...this.messages] : [];
     this.stored = stored;
     this.messages = new Map([...streamed, ...(stored?.messages ?? []).map((message) => /** @type {const} */ ([message.id, message]))]);
@@ -196,6 +211,8 @@ export class Conversation {
       else live.take(data);
       if (name === "message") this.messages.set(data.message.id, this.messages.get(data.message.id) ?? data.message);
       if (name === "result" || (name === "message" && data.message.id === live.firstMessage)) this.listChanged();
+      // A new session has state that no event tells of. If this fails, the turn's end brings it.
+      if (name === "request" && !this.stored) this.#load().then(this.changed, () => {});
       // One that never started left no record to say why.
       if (name === "result" && !live.started) this.problem = data.error ?? "";
       this.changed();

@@ -40,9 +40,9 @@ export function stateItems(conversation) {
     ...scopes.flatMap((scope) => {
       const own = entries.filter(({ key }) => scopeOf(key) === scope);
       if (scope.prefix === "temp:" && own.length === 0) return [];
-      return { key: scope.title, version: own, build: () => h("section", {},
+      return { key: scope.title, version: [own, !stored], build: () => h("section", {},
         h("h2", {}, scope.title, dim(scope.meaning)),
-        own.length === 0 ? empty("No keys.") : h("ul", { class: "rows" }, own.map((entry) => keyRow(conversation, entry)))) };
+        own.length === 0 ? empty(stored ? "No keys." : "Shown once the session has begun.") : h("ul", { class: "rows" }, own.map((entry) => keyRow(conversation, entry)))) };
     }),
     { key: "form", build: () => form(conversation) },
     { key: "changes", version: [last, !live], build: () => h("section", { id: "state-changes" },

@@ -121,7 +121,7 @@ function requestFold({ event, tools }, key, log) {
   const { sent, trimmed, offloaded } = tally(parts);
   const summary = [
     h("strong", {}, "request"), h("span", { class: "gist" }, `${count(sent, "message")}, ~${count(event.tokens ?? 0, "token")}`),
-    trimmed > 0 && badge(`${trimmed} trimmed`, "warn"), offloaded > 0 && badge(`${offloaded} offloaded`, "accent"),
+    h("span", { class: "row" }, trimmed > 0 && badge(`${trimmed} trimmed`, "warn"), offloaded > 0 && badge(`${offloaded} offloaded`, "accent")),
   ];
   const { text = "" } = event;
   return fold(key, summary, () => [

@@ -68,8 +68,11 @@ test("the demo shows what the agent and its plugins did", async (t) => {
   const page = await open(t, DEMO_URL);
   await see(page, "#agent", "scripted");
   await shoot(page, "empty");
+  await tab(page, "State");
   await say(page, "Which department pays best?");
   await see(page, ".approval", "count: 500");
+  await see(page, ".key", /persona.*"statistician"/);
+  await tab(page, "Trace");
   await page.reload();
   await see(page, ".markdown tr", /^Engineering152500$/);
   await see(page, ".approval", "large export");
@@ -182,6 +185,14 @@ test("a reply survives a refresh in mid-turn, and can be stopped", async (t) => 
   await turnsEnded(page, 3);
   await see(page, ".message.user .file", "notes.txt");
   await page.waitForFunction(() => document.querySelector(".message.user img")?.naturalWidth === 300);
+});
+
+test("a turn that a crash cut off says so", async (t) => {
+  const page = await open(t, `${PUPPET_URL}/#session=crashed`);
+  await see(page, "#messages .notice", "cut off");
+  await say(page, "say again");
+  await turnsEnded(page, 1);
+  assert.doesNotMatch(await page.innerText("#messages"), /This turn was cut off/);
 });
 
 test("Markdown is shown, and markup stays text", async (t) => {
