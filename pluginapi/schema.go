@@ -88,15 +88,11 @@ func structSchema(t reflect.Type, closed bool, enclosing []reflect.Type) object 
 			property = append(property, member{"description", text})
 		}
 		if list := field.Tag.Get("enum"); list != "" {
-			var values []json.RawMessage
-			for value := range strings.SplitSeq(list, ",") {
-				values = append(values, tagValue(field, value))
-			}
-			property = append(property, member{"enum", values})
+			property = withEnum(property, pointee(field.Type), list)
 		}
 		for _, key := range []string{"default", "minimum", "maximum"} {
 			if value, ok := field.Tag.Lookup(key); ok {
-				property = append(property, member{key, tagValue(field, value)})
+				property = append(property, member{key, tagValue(field.Type, value)})
 			}
 		}
 		properties = append(properties, member{jsonName(field), property})
@@ -112,6 +108,19 @@ func structSchema(t reflect.Type, closed bool, enclosing []reflect.Type) object 
 		schema = append(schema, member{"additionalProperties", false})
 	}
 	return schema
+}
+
+// withEnum restricts a value, or the items of a list.
+func withEnum(schema object, t reflect.Type, list string) object {
+	if len(schema) > 1 && schema[1].name == "items" {
+		schema[1].value = withEnum(schema[1].value.(object), pointee(t.Elem()), list)
+		return schema
+	}
+	var values []json.RawMessage
+	for value := range strings.SplitSeq(list, ",") {
+		values = append(values, tagValue(t, value))
+	}
+	return append(schema, member{"enum", values})
 }
 
 // jsonFields lists the fields that encoding/json fills, promoted ones too.
@@ -135,8 +144,8 @@ func isRequired(field reflect.StructField) bool {
 }
 
 // tagValue reads a tag as JSON, except that a string needs no quotes.
-func tagValue(field reflect.StructField, value string) json.RawMessage {
-	if pointee(field.Type).Kind() == reflect.String {
+func tagValue(t reflect.Type, value string) json.RawMessage {
+	if pointee(t).Kind() == reflect.String {
 		quoted, _ := jsonline.Marshal(value)
 		return quoted
 	}

@@ -62,6 +62,31 @@ func TestDefaultsAreFilledInAndResultsKeepTheirCharacters(t *testing.T) {
 	}
 }
 
+type nestedArgs struct {
+	Pages  []paging          `json:"pages,omitempty"`
+	ByName map[string]paging `json:"by_name,omitempty"`
+	Next   *nestedArgs       `json:"next,omitempty"`
+	First  paging            `json:"first,omitzero"`
+	Kinds  []string          `json:"kinds,omitempty" enum:"a,b"`
+}
+
+var nester = api.Define(func(p *api.Plugin, _ struct{}) error {
+	api.AddTool(p, "echo", "", func(_ *api.Call, a nestedArgs) (nestedArgs, error) { return a, nil })
+	return nil
+})
+
+func TestTagsHoldInsideListsMapsAndPointers(t *testing.T) {
+	host := plugintest.Load(t, nester, "")
+	got, err := host.Tool("echo", `{"pages": [{}, {"Limit": 0}], "by_name": {"x": {}}, "next": {}}`)
+	const want = `{"pages":[{"limit":10},{"limit":0}],"by_name":{"x":{"limit":10}},"next":{"first":{"limit":10}},"first":{"limit":10}}`
+	if err != nil || got != want {
+		t.Errorf("got  %s, %v\nwant %s", got, err, want)
+	}
+	if schema := string(host.Manifest.Tools[0].Schema); !strings.Contains(schema, `"items":{"type":"string","enum":["a","b"]}`) {
+		t.Errorf("got %s", schema)
+	}
+}
+
 func TestARefusedConfigIsInTheManifest(t *testing.T) {
 	manifest := searcher.Describe(json.RawMessage(`{"prefix": ""}`))
 	if manifest.Error != "prefix cannot be empty" || !strings.Contains(string(manifest.ConfigSchema), `"additionalProperties":false`) {
