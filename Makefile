@@ -50,9 +50,10 @@ test: plugins
 install-test-tools:
 	@set -e; for script in scripts/install/*.sh; do bash $$script; done
 
+# Several packages at once, as much of their time is spent waiting for servers.
 .PHONY: test-integration
 test-integration: build install-test-tools
-	go test $(TESTFLAGS) -tags integration -run '^TestIntegration' $$(grep -rl --include='*_test.go' '^func TestIntegration' . | xargs -n1 dirname | sort -u)
+	go test $(TESTFLAGS) -p 4 -tags integration -run '^TestIntegration' $$(grep -rl --include='*_test.go' '^func TestIntegration' . | xargs -n1 dirname | sort -u)
 
 # These three install llama.cpp and a small model into .tools first.
 .PHONY: test-live live-questions demo-local live-model
