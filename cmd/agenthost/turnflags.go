@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -22,10 +23,25 @@ type turnFlags struct {
 	quiet, json, usage, trace bool
 }
 
+// idFlag refuses "", which is what an unset shell variable gives: the turn would
+// go unstored, or run as another user.
+type idFlag struct{ id *string }
+
+func (f idFlag) String() string { return *f.id }
+func (f idFlag) Type() string   { return "string" }
+
+func (f idFlag) Set(id string) error {
+	if id == "" {
+		return errors.New("it is empty; give an id, or leave the flag out")
+	}
+	*f.id = id
+	return nil
+}
+
 func (f *turnFlags) registerConversation(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.session, "session", "", "continue the stored conversation of this `ID`, or begin it")
-	flags.StringVar(&f.user, "user", "", "the `ID` of the user, for user: state and memory (default \"default\")")
+	flags.Var(idFlag{&f.session}, "session", "continue the stored conversation of this `ID`, or begin it")
+	flags.Var(idFlag{&f.user}, "user", "the `ID` of the user, for user: state and memory (default \"default\")")
 	flags.StringArrayVar(&f.state, "state", nil, "set `KEY=VALUE` in state; a VALUE that is not JSON is a string")
 	flags.DurationVar(&f.wait, "wait", 2*time.Minute, "wait this `long` for another turn of the session to end; 0 fails at once")
 }

@@ -107,6 +107,21 @@ func (v value) nonEmpty() (string, bool) {
 	return s, ok
 }
 
+// checked returns a conversion to text that is empty, or that check accepts.
+func checked(convert func(value) (string, bool), check func(string) error) func(value) (string, bool) {
+	return func(v value) (string, bool) {
+		s, ok := convert(v)
+		if !ok || s == "" {
+			return s, ok
+		}
+		err := check(s)
+		if err != nil {
+			v.fail("%s: %v", v.key, err)
+		}
+		return s, err == nil
+	}
+}
+
 // choice returns a conversion to one of the known names of a kind.
 func choice(kind string, known ...string) func(value) (string, bool) {
 	return func(v value) (string, bool) {

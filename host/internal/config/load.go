@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/host/internal/state"
 	"github.com/agenthost/agenthost/internal/textfile"
 )
 
@@ -114,11 +116,11 @@ func (c *Config) fields(decodeModel func(value)) []field {
 
 func (a *Agent) fields() []field {
 	return []field{
-		set("name", &a.Name, value.nonEmpty),
+		set("name", &a.Name, checked(value.nonEmpty, func(name string) error { return session.ValidateID("agent", name) })),
 		set("app", &a.App, value.nonEmpty),
 		set("instruction", &a.Instruction, value.literal),
 		set("templating", &a.Templating, value.boolean),
-		set("output_key", &a.OutputKey, value.text),
+		set("output_key", &a.OutputKey, checked(value.text, state.CheckKey)),
 		set("max_cycles", &a.MaxCycles, atLeast(1)),
 		set("timeout", &a.Timeout, value.duration),
 		set("max_turn_tokens", &a.MaxTurnTokens, atLeast(0)),

@@ -46,13 +46,10 @@ type values = map[string]json.RawMessage
 
 // normalize checks what can be checked without the current value.
 func normalize(c pluginapi.StateChange) (_ pluginapi.StateChange, err error) {
+	if err := CheckKey(c.Key); err != nil {
+		return c, err
+	}
 	switch {
-	case len(c.Key) > maxKeyBytes:
-		return c, fmt.Errorf("state key %.40q… is longer than %d bytes", c.Key, maxKeyBytes)
-	case c.Key == prefixes[scopeOf(c.Key)]:
-		return c, fmt.Errorf("state key %q has no name", c.Key)
-	case !utf8.ValidString(c.Key) || strings.ContainsFunc(c.Key, unicode.IsControl):
-		return c, fmt.Errorf("state key %q must be UTF-8 text without control characters", c.Key)
 	case c.Op == pluginapi.OpDelete:
 		return c, nil
 	case len(c.Value) == 0:
@@ -144,4 +141,17 @@ func size(v values) int {
 		total += len(key) + len(value)
 	}
 	return total
+}
+
+// CheckKey refuses a key that cannot be written.
+func CheckKey(key string) error {
+	switch {
+	case len(key) > maxKeyBytes:
+		return fmt.Errorf("state key %.40q… is longer than %d bytes", key, maxKeyBytes)
+	case key == prefixes[scopeOf(key)]:
+		return fmt.Errorf("state key %q has no name", key)
+	case !utf8.ValidString(key) || strings.ContainsFunc(key, unicode.IsControl):
+		return fmt.Errorf("state key %q must be UTF-8 text without control characters", key)
+	}
+	return nil
 }
