@@ -10,6 +10,7 @@ import { partsOf, tally } from "./requests.js";
 
 const maxTurns = 20;
 const maxBars = 100;
+const labelRoom = 0.12; // of the chart's width
 const series = /** @type {const} */ ([["input", "Input"], ["output", "Output"], ["saved", "Saved by offloading (estimate)"]]);
 // It can dwarf the rest.
 let withSaving = true;
@@ -70,8 +71,13 @@ function chart(bars) {
     piece.style.height = `${(100 * bar[name]) / (4 * step)}%`;
     return piece;
   }));
+  let labelled = -Infinity;
   const groups = [...Map.groupBy(bars, ({ turn }) => turn)].map(([turn, own]) => {
-    const group = h("div", { class: "group" }, own.map(column), h("span", {}, bars.length / own.length < 7 ? `turn ${turn}` : String(turn)));
+    // A label that would run into the one before is left out.
+    const middle = (bars.indexOf(own[0]) + own.length / 2) / bars.length;
+    const fits = middle - labelled > labelRoom;
+    if (fits) labelled = middle;
+    const group = h("div", { class: "group" }, own.map(column), fits && h("span", {}, bars.length / own.length < 7 ? `turn ${turn}` : String(turn)));
     group.style.flexGrow = String(own.length);
     return group;
   });
