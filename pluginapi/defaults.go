@@ -31,7 +31,7 @@ func decoderFor[T any]() func(json.RawMessage) (T, error) {
 			}
 		}
 		if len(raw) > 0 {
-			err = json.Unmarshal(raw, &value)
+			err = decodeLeniently(raw, &value)
 		}
 		return value, err
 	}

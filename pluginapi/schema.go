@@ -84,6 +84,9 @@ func structSchema(t reflect.Type, closed bool, enclosing []reflect.Type) object 
 	var required []string
 	for _, field := range jsonFields(t) {
 		property := typeSchema(field.Type, closed, enclosing)
+		if _, options, _ := strings.Cut(field.Tag.Get("json"), ","); strings.Contains(options, "string") && len(property) == 1 {
+			property = object{{"type", "string"}} // encoding/json wants this scalar in quotes
+		}
 		if text := field.Tag.Get("description"); text != "" {
 			property = append(property, member{"description", text})
 		}

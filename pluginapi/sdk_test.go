@@ -87,6 +87,28 @@ func TestTagsHoldInsideListsMapsAndPointers(t *testing.T) {
 	}
 }
 
+func TestNumbersAreTakenAsTheSchemaHasThem(t *testing.T) {
+	type numbers struct {
+		Counts []int64 `json:"counts"`
+		Text   string  `json:"text,omitempty"`
+		Quoted int     `json:"quoted,omitempty,string"`
+	}
+	host := plugintest.Load(t, api.Define(func(p *api.Plugin, _ struct{}) error {
+		api.AddTool(p, "echo", "", func(_ *api.Call, a numbers) (numbers, error) { return a, nil })
+		return nil
+	}), "")
+	got, err := host.Tool("echo", `{"counts": [3.0 , -1e3, 9007199254740993], "text": "\" 1.0, 2", "quoted": "7"}`)
+	if want := `{"counts":[3,-1000,9007199254740993],"text":"\" 1.0, 2","quoted":"7"}`; err != nil || got != want {
+		t.Errorf("got  %s, %v\nwant %s", got, err, want)
+	}
+	if _, err := host.Tool("echo", `{"counts": [1.5]}`); err == nil {
+		t.Error("1.5 was taken for an integer")
+	}
+	if schema := string(host.Manifest.Tools[0].Schema); !strings.Contains(schema, `"quoted":{"type":"string"}`) {
+		t.Errorf("got %s", schema)
+	}
+}
+
 func TestARefusedConfigIsInTheManifest(t *testing.T) {
 	manifest := searcher.Describe(json.RawMessage(`{"prefix": ""}`))
 	if manifest.Error != "prefix cannot be empty" || !strings.Contains(string(manifest.ConfigSchema), `"additionalProperties":false`) {
