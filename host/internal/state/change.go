@@ -52,6 +52,8 @@ func normalize(c pluginapi.StateChange) (_ pluginapi.StateChange, err error) {
 	switch {
 	case c.Op == pluginapi.OpDelete:
 		return c, nil
+	case !slices.Contains([]pluginapi.StateOp{pluginapi.OpSet, pluginapi.OpAdd, pluginapi.OpAppend, pluginapi.OpCompareAndSet}, c.Op):
+		return c, fmt.Errorf("state key %q: unknown op %q; use set, delete, add, append or cas", c.Key, c.Op)
 	case len(c.Value) == 0:
 		return c, fmt.Errorf("state key %q: %q needs a value", c.Key, c.Op)
 	}
@@ -104,8 +106,6 @@ func (b *batch) evaluate(s scope, current values) (values, error) {
 
 func outcome(c pluginapi.StateChange, old json.RawMessage) (json.RawMessage, error) {
 	switch c.Op {
-	case pluginapi.OpSet:
-		return c.Value, nil
 	case pluginapi.OpDelete:
 		return nil, nil
 	case pluginapi.OpAdd:
@@ -122,9 +122,8 @@ func outcome(c pluginapi.StateChange, old json.RawMessage) (json.RawMessage, err
 		if !equal(old, c.Expected) {
 			return nil, ErrConflict
 		}
-		return c.Value, nil
 	}
-	return nil, fmt.Errorf("unknown op %q; use set, delete, add, append or cas", c.Op)
+	return c.Value, nil
 }
 
 func put(v values, key string, value json.RawMessage) {
