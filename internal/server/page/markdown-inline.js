@@ -13,7 +13,8 @@ const span = new RegExp([
   /(?<image>!?)\[(?<label>[^[\]]{0,500})\]\((?<target>(?:[^\s()]|\([^\s()]{0,100}\)){1,2000})(?: "[^"]{0,200}")?\)/,
   /<(?<bracketed>https?:\/\/[^\s<>]{1,2000})>/,
   /(?<bare>https?:\/\/[!#-'+-;=?-Z_a-z~]{0,2000}[\w/=#&-])/,
-  /(?<stars>\*{1,3})(?<starred>[^\s*](?:[^]{0,1000}?[^\s*\\])??)\k<stars>(?!\*)/,
+  // Stars inside code close nothing, and **a *b*** closes twice.
+  /(?<stars>\*{1,3})(?![\s*])(?<starred>(?:`[^`]{0,200}`|[^`]){1,1000}?)(?:(?<![\s*\\])|(?<=[^\s*]\*)(?=\*\*))\k<stars>(?!\*)/,
   /(?<![\p{L}\p{N}_])(?<lines>_{1,3})(?<lined>[^\s_](?:[^]{0,1000}?[^\s_])??)\k<lines>(?![\p{L}\p{N}_])/u,
   /~~(?<struck>[^\s~][^~]{0,1000})~~/,
 ].map((pattern) => pattern.source).join("|"), "gu");

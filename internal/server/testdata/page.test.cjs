@@ -203,6 +203,7 @@ test("Markdown is shown, and markup stays text", async (t) => {
   ];
   const text = [
     "# Title", "", "**bold *and* more**, *it*, ~~gone~~, `a*b*`, snake_case_name, 2 * 3 * 4", "",
+    "**outer *inner***, *use `x*y` here*", "",
     "1. one", "   - inner", "2. two", "", "> quoted", "", "```html", "<b>code</b>", "```", "", "| a | b |", "|---|--:|", "| 1 | 2 |", "",
     `![remote](${ELSEWHERE_URL}/b.png) [link](${ELSEWHERE_URL}/page)`, "", ...markup,
   ].join("\n");
@@ -210,7 +211,8 @@ test("Markdown is shown, and markup stays text", async (t) => {
   await turnsEnded(page, 1);
   const texts = (selector) => page.locator(`.assistant ${selector}`).allInnerTexts();
   for (const [selector, wanted] of Object.entries({
-    h3: ["Title"], strong: ["bold and more"], em: ["and", "it"], del: ["gone"], code: ["a*b*", "<b>code</b>"],
+    h3: ["Title"], strong: ["bold and more", "outer inner"], em: ["and", "it", "inner", "use x*y here"], del: ["gone"],
+    code: ["a*b*", "x*y", "<b>code</b>"],
     "ol ul li": ["inner"], blockquote: ["quoted"], "td.right": ["2"], a: ["Image: remote", "link", `${ELSEWHERE_URL}/a.png`, ELSEWHERE_URL],
   })) assert.deepEqual(await texts(selector), wanted, selector);
   assert.equal(await page.locator("#messages :is(script, img, iframe, b)").count(), 0);
