@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -111,6 +112,7 @@ func (s *Server) Serve(ctx context.Context, agent *host.Agent) error {
 		if err := agent.Check(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("turns may fail", "error", err)
 		}
+		debug.FreeOSMemory() // compiling takes more than serving does
 	})
 
 	web := &http.Server{
