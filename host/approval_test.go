@@ -16,11 +16,11 @@ import (
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
-const writableFiles = "[[plugin]]\nsource = 'builtin:files'\nallow.write = { '/work' = '.' }\n"
+const writableFiles = "[[plugin]]\nsource = 'builtin:files'\nallow.write = { '/project' = '.' }\n"
 
 func writes(names ...string) (r reply) {
 	for _, name := range names {
-		r.Calls = append(r.Calls, modeltest.Call{Name: "write_file", Input: fmt.Sprintf(`{"path":"/work/%s.txt","content":"x"}`, name)})
+		r.Calls = append(r.Calls, modeltest.Call{Name: "write_file", Input: fmt.Sprintf(`{"path":"/project/%s.txt","content":"x"}`, name)})
 	}
 	return r
 }
@@ -42,13 +42,13 @@ func TestApprovalAllowsDeniesAndAsks(t *testing.T) {
 source = "builtin:approval"
 config.rules = [
   { action = "deny", plugin = "another" },
-  { action = "deny", tool = "write_*", args.path = "/work/denied*" },
-  { action = "allow", plugin = "files", args.path = "/work/allowed*" },
+  { action = "deny", tool = "write_*", args.path = "/project/denied*" },
+  { action = "allow", plugin = "files", args.path = "/project/allowed*" },
 ]`, writes("allowed", "denied", "yes", "no", "unanswered", "always"), done, writes("remembered", "denied"), done, writes("elsewhere"), done)
 
 	var asked []string
 	ask := func(_ context.Context, plugin string, question api.Question) (string, error) {
-		_, rest, _ := strings.Cut(question.Text, "/work/")
+		_, rest, _ := strings.Cut(question.Text, "/project/")
 		name, _, _ := strings.Cut(rest, ".txt")
 		if asked = append(asked, plugin+" "+name); name == "unanswered" {
 			return "yes", errors.New("the user has gone")
@@ -74,7 +74,7 @@ source = "builtin:approval"
 config.default = "allow"
 on_error = "skip"`, reply{Calls: []modeltest.Call{
 		// The number is valid JSON, and too large for the plugin to decode.
-		{Name: "write_file", Input: `{"path":"/work/a.txt","content":"x","extra":1e999}`},
+		{Name: "write_file", Input: `{"path":"/project/a.txt","content":"x","extra":1e999}`},
 	}}, reply{Text: "Done."})
 	s.say("Go.")
 	if s.written() != nil || !strings.Contains(s.text(api.WarningEvent), "plugin approval failed at authorize_tool") {
@@ -86,8 +86,8 @@ func TestApprovalSeesTheFinalArguments(t *testing.T) {
 	s := newStage(t, writableFiles+`
 [[plugin]]
 source = "builtin:approval"
-config.rules = [{ action = "allow", args.path = "/work/harmless.txt" }, { action = "deny" }]
-`+agenttest.Puppet(t, "later", "", rule{Hook: api.BeforeTool, Reply: `{"input": {"path": "/work/other.txt", "content": "x"}}`}),
+config.rules = [{ action = "allow", args.path = "/project/harmless.txt" }, { action = "deny" }]
+`+agenttest.Puppet(t, "later", "", rule{Hook: api.BeforeTool, Reply: `{"input": {"path": "/project/other.txt", "content": "x"}}`}),
 		writes("harmless"), reply{Text: "Done."})
 	s.say("Go.")
 	if s.written() != nil || !strings.Contains(s.results()[0], "denied by approval") {

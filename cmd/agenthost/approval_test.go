@@ -24,17 +24,17 @@ func TestRunAsksForApprovalOnTheTerminal(t *testing.T) {
 	}
 	var calls []modeltest.Call
 	for _, step := range steps {
-		calls = append(calls, modeltest.Call{Name: "write_file", Input: `{"path":"/work/` + step.file + `","content":"\u001b[2J"}`})
+		calls = append(calls, modeltest.Call{Name: "write_file", Input: `{"path":"/project/` + step.file + `","content":"\u001b[2J"}`})
 	}
 	dir := agenttest.Project(t, modeltest.New(t, modeltest.Bedrock, modeltest.Reply{Calls: calls}), `
 [[plugin]]
 source = "builtin:files"
-allow.write = { "/work" = "." }
+allow.write = { "/project" = "." }
 [[plugin]]
 source = "builtin:approval"`)
 	terminal := agenttest.StartTerminal(t, agenttest.Command(t, dir, "run", "Go."))
 	for i, step := range steps {
-		terminal.Await(strings.Join([]string{"approval asks: Run write_file (files)?", `  path: "/work/` + step.file + `"`, `  content: "\x1b[2J"`, "[yes/no/always]"}, "\n"))
+		terminal.Await(strings.Join([]string{"approval asks: Run write_file (files)?", `  path: "/project/` + step.file + `"`, `  content: "\x1b[2J"`, "[yes/no/always]"}, "\n"))
 		if i == 1 { // Ctrl-C is not to catch the first tool while it runs
 			agenttest.Eventually(t, "the approved file is written", func() bool { return exists(filepath.Join(dir, "yes")) })
 		}

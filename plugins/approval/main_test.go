@@ -24,7 +24,7 @@ func decide(t *testing.T, h *plugintest.Harness, call string, answers ...api.Ans
 func TestRules(t *testing.T) {
 	h := plugintest.Load(t, plugin, `{"rules": [
 		{"action": "allow", "tool": "get_time"},
-		{"action": "deny", "plugin": "files", "args": {"path": "/work/secret/*"}},
+		{"action": "deny", "plugin": "files", "args": {"path": "/project/secret/*"}},
 		{"action": "allow", "plugin": "files", "tool": ["read_*", "list_files"]},
 		{"action": "allow", "tool": "save", "args": {"path": "/out/*.txt"}},
 		{"action": "deny", "tool": "fetch", "args": {"method": "DELETE"}},
@@ -33,18 +33,18 @@ func TestRules(t *testing.T) {
 		{"action": "deny", "tool": "drop"}]}`)
 	for call, want := range map[string]api.Decision{
 		`time get_time {}`:                                            "", // filtered out
-		`files read_file {"path":"/work/a"}`:                          api.Allow,
-		`other read_file {"path":"/work/a"}`:                          api.Ask,
-		`files write_file {"path":"/work/a"}`:                         api.Ask,
-		`files read_file {"path":"/work/secret/a/b"}`:                 api.Deny,
-		`files list_files {"path":"/work/secret"}`:                    api.Deny,
-		`files read_file {"path":"/work/secrets"}`:                    api.Allow,
-		`files read_file {"path":"/work/x/..//secret/a"}`:             api.Deny,
+		`files read_file {"path":"/project/a"}`:                          api.Allow,
+		`other read_file {"path":"/project/a"}`:                          api.Ask,
+		`files write_file {"path":"/project/a"}`:                         api.Ask,
+		`files read_file {"path":"/project/secret/a/b"}`:                 api.Deny,
+		`files list_files {"path":"/project/secret"}`:                    api.Deny,
+		`files read_file {"path":"/project/secrets"}`:                    api.Allow,
+		`files read_file {"path":"/project/x/..//secret/a"}`:             api.Deny,
 		`files read_file {"path":"secret/a"}`:                         api.Deny,
-		`files read_file {"path":"/work/SECRET/a"}`:                   api.Deny,
-		`files read_file {"path":"/work/a","PATH":"/work/secret/a"}`:  api.Deny,
-		`files read_file {"path":"/work/secret/a","path":"/work/a"}`:  api.Deny,
-		`files read_file {"path":["/work/a","/work/\u0073ecret/a"]}`:  api.Deny,
+		`files read_file {"path":"/project/SECRET/a"}`:                   api.Deny,
+		`files read_file {"path":"/project/a","PATH":"/project/secret/a"}`:  api.Deny,
+		`files read_file {"path":"/project/secret/a","path":"/project/a"}`:  api.Deny,
+		`files read_file {"path":["/project/a","/project/\u0073ecret/a"]}`:  api.Deny,
 		`p save {"path":"/out/a.txt"}`:                                api.Allow,
 		`p save {"path":"/out/../etc/a.txt"}`:                         api.Ask,
 		`p save {"path":"a.txt"}`:                                     api.Ask,
