@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"sync"
 
 	"github.com/tetratelabs/wazero"
@@ -16,9 +15,6 @@ import (
 // Engine compiles modules, and shares them among those who load the same one.
 type Engine struct {
 	cache diskCache
-	// compiling admits one module for every four cores. Each keeps about that
-	// many busy, and a large one takes hundreds of megabytes meanwhile.
-	compiling chan struct{}
 
 	mu    sync.Mutex
 	slots map[string]*slot
@@ -27,7 +23,7 @@ type Engine struct {
 // NewEngine returns an engine that keeps compiled code under cacheDir. With ""
 // or a folder that cannot be written, it compiles every time.
 func NewEngine(cacheDir string) *Engine {
-	e := &Engine{slots: map[string]*slot{}, compiling: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/4))}
+	e := &Engine{slots: map[string]*slot{}}
 	if cacheDir != "" {
 		e.cache.dir = filepath.Join(cacheDir, "code")
 	}
@@ -61,12 +57,6 @@ func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
 	return e.load(ctx, source.Digest, func() (*program, error) {
 		if p := e.cache.open(ctx, source.Digest); p != nil {
 			return p, nil
-		}
-		select {
-		case e.compiling <- struct{}{}:
-			defer func() { <-e.compiling }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
 		}
 		if source.OnCompile != nil {
 			source.OnCompile()
