@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +58,9 @@ func serve(ctx context.Context, common *common, flags *serveFlags) error {
 		return err
 	}
 	serverLog.Store(options.Log)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // most of the heap is turns that wait, so collecting is cheap
+	}
 	web, err := server.Listen(options)
 	if err != nil {
 		return usageError{err}

@@ -123,5 +123,7 @@ func (r *ToolRun) Finish(ctx context.Context) (api.Reply, time.Duration, error) 
 	if _, ungranted := errors.AsType[*plugin.GrantError](err); ungranted {
 		r.invocation.caller.Log("warn", err.Error())
 	}
-	return reply, r.invocation.took, err
+	took := r.invocation.took
+	r.invocation = nil // it holds another copy of a large result
+	return reply, took, err
 }
