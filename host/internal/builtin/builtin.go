@@ -119,6 +119,12 @@ var sourceDigest = sync.OnceValue(func() string {
 })
 
 func buildEmbedded(ctx context.Context, name, dir string) error {
+	return inCopyOfSources(func(root string) error {
+		return Build(ctx, root, name, filepath.Join(root, name+".wasm"), dir)
+	})
+}
+
+func inCopyOfSources(work func(root string) error) error {
 	root, err := os.MkdirTemp("", "agenthost-builtin-")
 	if err != nil {
 		return err
@@ -127,16 +133,24 @@ func buildEmbedded(ctx context.Context, name, dir string) error {
 	if err := os.CopyFS(root, sources.Files); err != nil {
 		return err
 	}
-	return Build(ctx, root, name, filepath.Join(root, name+".wasm"), dir)
+	return work(root)
+}
+
+func folderOf(name string) string {
+	mains, _ := fs.Glob(sources.Files, "*/"+name+"/main.go")
+	return path.Dir(mains[0])
 }
 
 // Build compiles a bundled plugin of the source tree at root to wasmFile, and
 // packs it into dir in the form that Open reads.
 func Build(ctx context.Context, root, name, wasmFile, dir string) error {
-	mains, _ := fs.Glob(sources.Files, "*/"+name+"/main.go")
-	if err := gobuild.Module(ctx, filepath.Join(root, path.Dir(mains[0])), wasmFile); err != nil {
+	if err := gobuild.Module(ctx, filepath.Join(root, folderOf(name)), wasmFile); err != nil {
 		return err
 	}
+	return pack(name, wasmFile, dir)
+}
+
+func pack(name, wasmFile, dir string) error {
 	wasm, err := os.ReadFile(wasmFile)
 	if err != nil {
 		return err

@@ -2,12 +2,15 @@ package plugin
 
 import (
 	"context"
+	"maps"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/agenthost/agenthost/host/internal/builtin"
 	"github.com/agenthost/agenthost/host/internal/config"
 	"github.com/agenthost/agenthost/host/internal/sandbox"
 	"github.com/agenthost/agenthost/host/internal/source"
@@ -35,6 +38,12 @@ type guest struct {
 }
 
 func (l *Loader) newRunner(entry config.Plugin, module source.Module, description Description, policy sandbox.Policy) Runner {
+	name := strings.TrimPrefix(entry.Source, "builtin:")
+	if joined, found := builtin.Joined(name); found && module.Builtin {
+		module.Digest, module.Read = joined.Digest, joined.Read
+		policy.Env = maps.Clone(policy.Env)
+		policy.Env[builtin.PartVariable] = name
+	}
 	g := &guest{
 		entry: entry, engine: l.Engine, policy: policy, source: l.sandboxSource(entry, module),
 		options: sandbox.PoolOptions{MaxInstances: poolSize(entry), IdleTimeout: idleInstanceLife},

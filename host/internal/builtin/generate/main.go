@@ -23,6 +23,9 @@ func main() {
 			log.Fatalf("%s: %v", name, err)
 		}
 	}
+	if err := builtin.BuildJoined(context.Background(), filepath.Join(output, "..", "joined.wasm"), packed); err != nil {
+		log.Fatal(err)
+	}
 	if err := describeFirstEntries(context.Background(), output, packed); err != nil {
 		log.Fatal(err)
 	}
