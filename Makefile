@@ -70,7 +70,7 @@ live-model:
 	@sh scripts/live/install.sh
 
 # 1,000 sessions at once against the server, TURNS turns each. Linux only, as is soak.
-TURNS ?= 10
+TURNS ?= 5
 .PHONY: bench-serve
 bench-serve: plugins
 	go test ./internal/server -run '^$$' -bench '^BenchmarkServe$$' -benchtime $(TURNS)x -timeout 0

@@ -162,13 +162,18 @@ type turn struct {
 
 func (t turn) last() *request { return t.accepted[len(t.accepted)-1] }
 
-// try runs a turn of session "s", unless the flags name another. The server may
-// refuse a request only for its size.
+// try runs a turn of session "s", unless the flags name another, or "" for none. The
+// server may refuse a request only for its size.
 func (a *agent) try(prompt string, flags ...string) turn {
 	a.t.Helper()
 	before := len(a.server.Requests())
 	var stderr bytes.Buffer
-	command := agenttest.Command(a.t, a.dir, append([]string{"run", "--json", "--session", "s"}, flags...)...)
+	if at := slices.Index(flags, "--session"); at < 0 {
+		flags = append(flags, "--session", "s")
+	} else if flags[at+1] == "" {
+		flags = slices.Delete(flags, at, at+2)
+	}
+	command := agenttest.Command(a.t, a.dir, append([]string{"run", "--json"}, flags...)...)
 	command.Stdin, command.Stderr = strings.NewReader(prompt), &stderr
 	stdout, err := command.Output()
 	result := turn{stderr: stderr.String(), process: command.ProcessState}
