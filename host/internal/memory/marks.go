@@ -28,6 +28,13 @@ func (m *Memory) Touch(ctx context.Context, user, id string) error {
 	return err
 }
 
+// askForMarks makes the user's folder exist before the first index does, so that
+// turns which end while it is built leave a mark. If the store cannot be written,
+// saving the index reports it.
+func (m *Memory) askForMarks(ctx context.Context, user string) {
+	_, _ = m.store.Put(ctx, folderOf(user)+"searched", nil, store.PutOptions{})
+}
+
 // marks returns the keys of a user's marks, by session.
 func (m *Memory) marks(ctx context.Context, user string) (map[string][]string, error) {
 	marks := map[string][]string{}

@@ -309,6 +309,16 @@ func TestSearchesAtOnceEachSeeTheirOwnLastTurn(t *testing.T) {
 	group.Wait()
 }
 
+func TestATurnThatEndsDuringTheFirstSearchIsFoundByTheNext(t *testing.T) {
+	w := emptyWorld(t)
+	for i := range 2 * recent {
+		w.turn("alice", fmt.Sprint(i), "apple")
+	}
+	w.store.once("put "+indexOf("alice"), func() { w.turn("alice", "0", "pear") })
+	w.want("alice", "pear")
+	w.want("alice", "pear", "pear")
+}
+
 func TestACancelledSearchDoesNotFailThoseThatShareIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := emptyWorld(t)

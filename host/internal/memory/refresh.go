@@ -70,6 +70,9 @@ func (m *Memory) refresh(ctx context.Context, user string) (refreshed, error) {
 	if err != nil {
 		return refreshed{}, err
 	}
+	if condition.IfAbsent {
+		m.askForMarks(ctx, user)
+	}
 	before := x.header
 	suspects, err := m.suspects(ctx, user, x)
 	if err != nil {
