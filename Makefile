@@ -95,7 +95,8 @@ lint: install-test-tools
 	golangci-lint run ./...
 	@# unused does not know that the host calls a guest's exports.
 	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false --disable unused $(GUESTS)
-	cd $(FANTASY) && golangci-lint run
+	@# The slower linters would first compile all of Fantasy, which takes minutes.
+	cd $(FANTASY) && golangci-lint run --fast-only
 	@set -e; for script in scripts/lint/*.sh; do echo $$script; bash $$script; done
 
 .PHONY: clean
