@@ -2,6 +2,8 @@
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/agenthost/agenthost/internal/buildinfo.stamp=$(VERSION)'
+# The same flags, or the packages that both need would be compiled twice.
+GORUN := CGO_ENABLED=0 go run -trimpath
 GUESTS := ./pluginapi ./plugins/... ./tools-wasm/...
 FANTASY := internal/bench/peers/fantasy
 
@@ -16,12 +18,12 @@ build: plugins
 # Writes bin/plugins/NAME.wasm, and packs each for the binary to embed.
 .PHONY: plugins
 plugins:
-	@go run ./host/internal/builtin/generate
+	@$(GORUN) ./host/internal/builtin/generate
 
 # One task without the offloader and with it. The model is scripted.
 .PHONY: demo
 demo: build
-	@go run ./examples/demo
+	@$(GORUN) ./examples/demo
 
 # The web page, with a scripted model and real plugins.
 .PHONY: demo-web
@@ -86,7 +88,7 @@ soak: plugins
 bench: build
 	@bash scripts/install/strands.sh
 	@CGO_ENABLED=0 go -C $(FANTASY) build -trimpath -ldflags '-s -w' -o $(CURDIR)/bin/bench/fantasy .
-	@go run ./internal/bench
+	@$(GORUN) ./internal/bench
 
 .PHONY: lint
 lint: install-test-tools
