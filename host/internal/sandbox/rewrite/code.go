@@ -64,6 +64,9 @@ type body struct {
 	entered bool
 	run     int // most instructions since a count, over all paths to here
 	labels  []label
+
+	recent   recent
+	dispatch dispatch
 }
 
 // label is an open block, with the longest run that reaches its else and its end.
@@ -71,6 +74,7 @@ type label struct{ atStart, atEnd int }
 
 func (b *body) rewrite(r *reader) {
 	b.code, b.entered, b.run, b.labels = b.code[:0], false, 0, append(b.labels[:0], label{})
+	b.recent, b.dispatch.open = recent{blocks: -1}, 0
 	b.copyLocals(r)
 	small := false // whether the last instruction pushed a small constant
 	for len(b.labels) > 0 && r.err == nil {
@@ -82,13 +86,17 @@ func (b *body) rewrite(r *reader) {
 		switch op {
 		case opCall, opRefFunc:
 			b.code = b.copyFunctionIndex(append(b.code, op), r)
-			small = false
+			small, b.recent = false, recent{blocks: -1}
 			continue
-		case opBr, opBrIf:
-			b.branch(r)
+		case opBr:
+			target := b.branchTo(b.shortcut(b.readLabel(r)))
+			b.code = appendU32(append(b.code, op), len(b.labels)-1-target)
+			small, b.recent = false, recent{blocks: -1}
+			continue
+		case opBrIf:
+			b.branchTo(b.readLabel(r))
 		case opBrTable:
-			r.each(func() { b.branch(r) })
-			b.branch(r)
+			b.readTable(r)
 		default:
 			if bulk := b.skipImmediates(op, r); bulk && !small {
 				b.code = b.appendBulkCharge(b.code)
@@ -98,6 +106,7 @@ func (b *body) rewrite(r *reader) {
 		small = op == opI32Const && uint32((&reader{rest: instruction[1:]}).signed()) <= smallBulk
 		b.code = append(b.code, instruction...)
 		b.followBlocks(op)
+		b.remember(op, instruction)
 	}
 }
 
@@ -119,9 +128,14 @@ func (b *body) addCount() {
 	b.code, b.entered, b.run = append(b.code, b.count...), true, 0
 }
 
-func (b *body) branch(r *reader) {
-	target := &b.labels[len(b.labels)-1-int(r.index("label", len(b.labels)))]
-	target.atEnd = max(target.atEnd, b.run)
+// readLabel returns the place among the labels of the one that a branch names.
+func (b *body) readLabel(r *reader) int {
+	return len(b.labels) - 1 - int(r.index("label", len(b.labels)))
+}
+
+func (b *body) branchTo(target int) int {
+	b.labels[target].atEnd = max(b.labels[target].atEnd, b.run)
+	return target
 }
 
 func (b *body) followBlocks(op byte) {

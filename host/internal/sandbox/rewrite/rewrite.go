@@ -3,7 +3,7 @@ package rewrite
 import "fmt"
 
 // Version changes whenever the output does; caches are keyed on it.
-const Version = 2
+const Version = 3
 
 // The added import, of type ()->i32. It returns the next countdown, or aborts
 // the guest.
