@@ -202,6 +202,21 @@ func TestAnAnswerMustFitTheSchema(t *testing.T) {
 	same(t, errors.Is(err, host.ErrInvalid), true)
 }
 
+func TestADraftInTheModelsThinkingIsNotTheAnswer(t *testing.T) {
+	turn := host.Turn{Prompt: "How old?", Schema: []byte(`{"type": "object", "required": ["age"]}`)}
+	for answer, want := range map[string]string{
+		"<think>Maybe ```json\n{\"age\": 1}\n```</think>\n{\"age\": 2}":            `{"age":2}`,
+		"{\"age\": 1}? No.\n</think>\nIt is ```json\n{\"age\": 2}\n```":            `{"age":2}`,
+		`<thinking>{"age": 0}</thinking><thinking>{"age": 1}</thinking>{"age": 2}`: `{"age":2}`,
+		`<think>{"age": 1}</think> Here: {"age": "<think>2</think>"}`:              `{"age":"<think>2</think>"}`,
+		`<think>Perhaps {"age": 1}`:                                                `{"age":"asked again"}`,
+		`<think>{"age": 1}</think> I do not know.`:                                 `{"age":"asked again"}`,
+	} {
+		s := newStage(t, "", reply{Text: answer}, reply{Text: `{"age": "asked again"}`})
+		same(t, string(agenttest.Run(t, s.Agent, turn).Output), want)
+	}
+}
+
 func TestAClosedAgentSaysSo(t *testing.T) {
 	s := newStage(t, "")
 	same(t, s.Close(), nil)

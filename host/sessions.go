@@ -127,7 +127,9 @@ func (s *Sessions) Artifacts(ctx context.Context, id string) ([]Artifact, error)
 		return nil, invalid(err)
 	}
 	stored, err := s.artifacts.List(ctx, artifact.Owner{Session: id})
-	return convert(stored, func(info artifact.Info) Artifact { return Artifact(info) }), err
+	return convert(stored, func(info artifact.Info) Artifact {
+		return Artifact{Reference: info.Reference, ContentType: info.ContentType, Size: info.Size, Created: info.Created}
+	}), err
 }
 
 // ReadArtifact returns one of a session's artifacts.

@@ -45,7 +45,9 @@ func (a *Agent) Tools() []Tool {
 	a.direct.mu.Unlock()
 	tools := make([]Tool, len(box.Tools))
 	for i, tool := range box.ForModel {
-		tools[i] = Tool{pluginapi.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema}, box.Tools[i].Plugin.Name()}
+		spec := box.Tools[i].Spec
+		spec.Name, spec.Schema = tool.Name, tool.Schema
+		tools[i] = Tool{spec, box.Tools[i].Plugin.Name()}
 	}
 	return tools
 }

@@ -7,6 +7,8 @@ import "encoding/json"
 type Call struct {
 	Hook   Hook            `json:"hook"`
 	Config json.RawMessage `json:"config,omitempty"`
+	// Folders are those that the plugin's entry grants.
+	Folders Folders `json:"folders,omitzero"`
 	// Private is this plugin's own key-value store.
 	Private Private `json:"private,omitzero"`
 	// Answers holds one answer for each time that this call was asked back.
@@ -16,10 +18,13 @@ type Call struct {
 	// after_model, the final reply at after_invocation, and the new message at
 	// message_added.
 	Message *Message `json:"message,omitempty"`
-	// Request: before_model, after_model, context_overflow, after_tool, tool.
+	// Request: before_invocation, before_model, after_model, context_overflow, after_tool, tool.
 	Request *RequestSummary `json:"request,omitempty"`
 	// Tool: before_tool, authorize_tool, after_tool, tool.
 	Tool *ToolCall `json:"tool,omitempty"`
+	// WholeUpTo: tool, if a plugin stands ready to store a large result. The tool
+	// need then not cut a result of up to this many bytes.
+	WholeUpTo int `json:"whole_up_to,omitempty"`
 	// Result: after_tool.
 	Result *Block `json:"result,omitempty"`
 	// Event: stream_event.
@@ -49,7 +54,7 @@ type RequestSummary struct {
 	Fill float64 `json:"fill"`
 	// TaskID is the ID of the message that began this turn.
 	TaskID int `json:"task_id"`
-	// Tools names the tools on offer, at context_overflow.
+	// Tools names the tools on offer, at before_invocation, after_tool and context_overflow.
 	Tools []string `json:"tools,omitempty"`
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Above this size, raw bytes and a handle are cheaper than a JSON string.
@@ -71,8 +72,19 @@ func (c *Call) History(offset, limit int) ([]Message, error) {
 
 // SaveArtifact stores a body for this session. The key becomes part of its name.
 func (c *Call) SaveArtifact(key, contentType string, handle int) (reference string, err error) {
-	response, _, err := c.service(ServiceRequest{Method: ArtifactsPut, Key: key, ContentType: contentType, Handle: handle}, nil)
+	return c.SaveArtifactAs(ArtifactInfo{Key: key, ContentType: contentType}, handle)
+}
+
+// SaveArtifactAs is SaveArtifact with a File and a Note too, of up to 16 KiB together.
+func (c *Call) SaveArtifactAs(info ArtifactInfo, handle int) (reference string, err error) {
+	response, _, err := c.service(ServiceRequest{Method: ArtifactsPut, Key: info.Key, ContentType: info.ContentType, File: info.File, Note: info.Note, Handle: handle}, nil)
 	return response.Reference, err
+}
+
+// ListArtifacts describes this session's artifacts, oldest first.
+func (c *Call) ListArtifacts() ([]ArtifactInfo, error) {
+	response, _, err := c.service(ServiceRequest{Method: ArtifactsList}, nil)
+	return response.Artifacts, err
 }
 
 // Artifact is a stored body that is open for reading.
@@ -82,7 +94,8 @@ type Artifact struct {
 	ContentType string
 }
 
-// OpenArtifact opens one of this session's artifacts.
+// OpenArtifact opens one of this session's artifacts, or the newest that has
+// reference as its File.
 func (c *Call) OpenArtifact(reference string) (Artifact, error) {
 	response, _, err := c.service(ServiceRequest{Method: ArtifactsOpen, Reference: reference}, nil)
 	return Artifact{Handle: response.Handle, Size: response.Size, ContentType: response.ContentType}, err
@@ -182,7 +195,7 @@ func (c *Call) sendLargeBodies(reply *Reply) error {
 	reply.Content = slices.Clone(reply.Content)
 	for i := range reply.Content {
 		block := &reply.Content[i]
-		if len(block.Text)+len(block.Data) <= largeBody {
+		if len(block.Text)+len(block.Data) <= largeBody && utf8.ValidString(block.Text) { // JSON cannot carry other text
 			continue
 		}
 		body := block.Data

@@ -26,6 +26,8 @@ func (c *Call) decode(data []byte) error {
 			return decodeObject(value, c.Event, c.Event.field) == nil
 		case "tool":
 			return decodeTool(value, &c.Tool)
+		case "whole_up_to":
+			return integer(value, &c.WholeUpTo)
 		case "request":
 			c.Request = &RequestSummary{}
 			return decodeObject(value, c.Request, c.Request.field) == nil

@@ -11,11 +11,14 @@ import (
 //go:wasmexport agenthost_describe
 func describeExport() int32 {
 	return serve(func(data []byte) ([]byte, error) {
-		var input struct{ Config json.RawMessage }
+		var input struct {
+			Config  json.RawMessage
+			Folders Folders
+		}
 		if err := json.Unmarshal(data, &input); err != nil {
 			return nil, err
 		}
-		return jsonline.Marshal(exported.Describe(input.Config))
+		return jsonline.Marshal(exported.describe(input.Config, input.Folders))
 	})
 }
 

@@ -48,7 +48,7 @@ const (
 )
 
 // Manifest is a plugin's description of itself. It may depend on the config
-// and on nothing else, because the host caches it.
+// and the Folders, and on nothing else, because the host caches it.
 type Manifest struct {
 	ABI          int             `json:"abi"`
 	Description  string          `json:"description,omitempty"`
@@ -57,6 +57,9 @@ type Manifest struct {
 	Tools        []ToolSpec      `json:"tools,omitempty"`
 	Hooks        []Subscription  `json:"hooks,omitempty"`
 	Needs        Needs           `json:"needs,omitzero"`
+	// Caches says that an instance holds what is slow to work out again. The
+	// host then keeps one between calls, however large it has grown.
+	Caches bool `json:"caches,omitempty"`
 	// Error refuses the config, and says why.
 	Error string `json:"error,omitempty"`
 }
@@ -66,6 +69,27 @@ type ToolSpec struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	Schema      json.RawMessage `json:"schema,omitempty"`
+	// Effect, if empty, is Changes for a plugin with a write grant, and else Reads.
+	Effect Effect `json:"effect,omitempty"`
+	// ChangesWith names the arguments that make a call of a reading tool a change.
+	ChangesWith []string `json:"changes_with,omitempty"`
+}
+
+// Effect says whether a tool's call may run beside the others of one reply.
+type Effect string
+
+// The effects.
+const (
+	// Reads runs side by side with other reads.
+	Reads Effect = "reads"
+	// Changes starts once the calls before it have ended, and ends before the next starts.
+	Changes Effect = "changes"
+)
+
+// Folders are those that an entry grants, by the paths that the guest uses.
+type Folders struct {
+	Read  []string `json:"read,omitempty"`
+	Write []string `json:"write,omitempty"`
 }
 
 // Subscription asks for a hook. A plugin that subscribes to one hook several
@@ -83,6 +107,9 @@ type Filter struct {
 	Tools       []string    `json:"tools,omitempty"`
 	ExceptTools []string    `json:"except_tools,omitempty"`
 	Events      []EventType `json:"events,omitempty"`
+	// Documents wants a document in the call's result or message that has one of
+	// these as its format, or as the extension of its name.
+	Documents []string `json:"documents,omitempty"`
 	// MinTokens is the least size of the call's result, message or request.
 	MinTokens int `json:"min_tokens,omitempty"`
 	// MinMessages and MinFill are compared with the call's Request.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/agenthost/agenthost/pluginapi/internal/bridge"
 )
@@ -14,6 +15,10 @@ type Plugin struct {
 	Description string
 	Version     string
 	Needs       Needs
+	// Caches is as in Manifest.
+	Caches bool
+	// Folders is set beforehand, to those that the entry grants.
+	Folders Folders
 
 	specs         []ToolSpec
 	subscriptions []Subscription
@@ -51,7 +56,7 @@ func (p *Plugin) subscribe(hook Hook, modify bool, fn Handler, filters []Filter)
 // Definition is a plugin that has yet to meet its config.
 type Definition struct {
 	configType reflect.Type
-	build      func(config json.RawMessage) (*Plugin, error)
+	build      func(config json.RawMessage, folders Folders) (*Plugin, error)
 
 	lastConfig json.RawMessage
 	lastPlugin *Plugin
@@ -59,6 +64,7 @@ type Definition struct {
 
 func init() {
 	bridge.Handle = func(d *Definition, h any, c Call) (Reply, error) { return d.handle(h.(host), c) }
+	bridge.Describe = (*Definition).describe
 }
 
 // exported is the definition that this module's exports serve.
@@ -70,21 +76,22 @@ var exported *Definition
 func Define[Config any](setup func(p *Plugin, config Config) error) *Definition {
 	exported = &Definition{
 		configType: reflect.TypeFor[Config](),
-		build: func(raw json.RawMessage) (*Plugin, error) {
+		build: func(raw json.RawMessage, folders Folders) (*Plugin, error) {
 			config, err := decoderFor[Config]()(raw)
 			if err != nil {
 				return nil, err
 			}
-			p := &Plugin{tools: map[string]Handler{}, hooks: map[Hook]Handler{}}
+			p := &Plugin{Folders: folders, tools: map[string]Handler{}, hooks: map[Hook]Handler{}}
 			return p, setup(p, config)
 		},
 	}
 	return exported
 }
 
-func (d *Definition) configured(config json.RawMessage) (*Plugin, error) {
-	if d.lastPlugin == nil || !bytes.Equal(config, d.lastConfig) {
-		p, err := d.build(config)
+func (d *Definition) configured(config json.RawMessage, folders Folders) (*Plugin, error) {
+	if last := d.lastPlugin; last == nil || !bytes.Equal(config, d.lastConfig) ||
+		!slices.Equal(folders.Read, last.Folders.Read) || !slices.Equal(folders.Write, last.Folders.Write) {
+		p, err := d.build(config, folders)
 		if err != nil {
 			return nil, err
 		}
@@ -95,21 +102,23 @@ func (d *Definition) configured(config json.RawMessage) (*Plugin, error) {
 
 // Describe returns what the plugin tells the host of itself under a config. A
 // test finds in its Error why a config is refused.
-func (d *Definition) Describe(config json.RawMessage) Manifest {
+func (d *Definition) Describe(config json.RawMessage) Manifest { return d.describe(config, Folders{}) }
+
+func (d *Definition) describe(config json.RawMessage, folders Folders) Manifest {
 	manifest := Manifest{ABI: ABIVersion, ConfigSchema: schemaOf(d.configType, true)}
-	p, err := d.configured(config)
+	p, err := d.configured(config, folders)
 	if err != nil {
 		manifest.Error = err.Error()
 		return manifest
 	}
 	manifest.Description, manifest.Version, manifest.Needs = p.Description, p.Version, p.Needs
-	manifest.Tools, manifest.Hooks = p.specs, p.subscriptions
+	manifest.Tools, manifest.Hooks, manifest.Caches = p.specs, p.subscriptions, p.Caches
 	return manifest
 }
 
 // handle answers the call export. It serves one call at a time.
 func (d *Definition) handle(h host, c Call) (Reply, error) {
-	p, err := d.configured(c.Config)
+	p, err := d.configured(c.Config, c.Folders)
 	if err != nil {
 		return Reply{}, err
 	}

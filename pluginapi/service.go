@@ -13,8 +13,9 @@ const (
 	StateGet      Method = "state.get"      // Key → Value, absent if there is none
 	StateAll      Method = "state.all"      // → Value, an object
 	HistoryList   Method = "history.list"   // Offset, Length → Messages
-	ArtifactsPut  Method = "artifacts.put"  // Key, ContentType, Handle → Reference
-	ArtifactsOpen Method = "artifacts.open" // Reference → Handle, Size, ContentType
+	ArtifactsPut  Method = "artifacts.put"  // Key, ContentType, File, Note, Handle → Reference
+	ArtifactsOpen Method = "artifacts.open" // Reference, or a File → Handle, Size, ContentType
+	ArtifactsList Method = "artifacts.list" // → Artifacts
 	MemorySearch  Method = "memory.search"  // Query, Length → Memories
 	ModelCall     Method = "model.call"     // Instruction, Messages, MaxTokens → Text, StopReason
 )
@@ -31,6 +32,8 @@ type ServiceRequest struct {
 	Length      int       `json:"length,omitempty"`
 	Reference   string    `json:"reference,omitempty"`
 	ContentType string    `json:"content_type,omitempty"`
+	File        string    `json:"file,omitempty"`
+	Note        string    `json:"note,omitempty"`
 	Instruction string    `json:"instruction,omitempty"`
 	Messages    []Message `json:"messages,omitempty"`
 	MaxTokens   int       `json:"max_tokens,omitempty"`
@@ -54,6 +57,19 @@ type ServiceResponse struct {
 	Text        string          `json:"text,omitempty"`
 	StopReason  StopReason      `json:"stop_reason,omitempty"`
 	Memories    []Memory        `json:"memories,omitempty"`
+	Artifacts   []ArtifactInfo  `json:"artifacts,omitempty"`
+}
+
+// ArtifactInfo describes one of the session's artifacts.
+type ArtifactInfo struct {
+	Reference   string `json:"reference"`
+	Key         string `json:"key"`
+	ContentType string `json:"content_type"`
+	Size        int    `json:"size"`
+	// File is the name of the file that it came from, by which it can be opened too.
+	File string `json:"file,omitempty"`
+	// Note is what the plugin that saved it tells other plugins about it.
+	Note string `json:"note,omitempty"`
 }
 
 // Memory is a passage of a message in one of the user's other sessions.

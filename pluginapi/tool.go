@@ -2,6 +2,7 @@ package pluginapi
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/agenthost/agenthost/internal/jsonline"
 )
@@ -35,6 +36,17 @@ func AddTool[Args, Result any](p *Plugin, name, description string, fn func(c *C
 		return toolReply(result)
 	}
 	return spec
+}
+
+// SetEffect says whether a tool that was added reads or changes things, and
+// returns its spec. See ToolSpec.
+func (p *Plugin) SetEffect(tool string, effect Effect, changesWith ...string) ToolSpec {
+	i := slices.IndexFunc(p.specs, func(spec ToolSpec) bool { return spec.Name == tool })
+	if i < 0 {
+		panic("pluginapi: SetEffect names no tool on offer: " + tool)
+	}
+	p.specs[i].Effect, p.specs[i].ChangesWith = effect, changesWith
+	return p.specs[i]
 }
 
 // Offer sets the tools that a new session starts with; without it, all are

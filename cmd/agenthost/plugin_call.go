@@ -80,7 +80,7 @@ func (f *callFlags) read(ctx context.Context, args []string) (workbench.Call, er
 	}
 	input := rest[0]
 	if input == "-" {
-		if input, err = readStdin(ctx, "input"); err != nil {
+		if input, err = readStdin(ctx, "input", ""); err != nil {
 			return call, err
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,23 +10,30 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/otelsetup"
+	"github.com/agenthost/agenthost/internal/textenc"
 	"github.com/agenthost/agenthost/internal/textfile"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
-const maxInputBytes = 32 << 20
+const (
+	maxInputBytes      = 32 << 20
+	maxAttachmentBytes = 128 << 20
+)
 
-var errInputTooLarge = fmt.Errorf("it is larger than %d MiB", maxInputBytes>>20)
+var errInputTooLarge = tooLarge(maxInputBytes)
+
+func tooLarge(limit int) error { return fmt.Errorf("it is larger than %d MiB", limit>>20) }
 
 type runFlags struct {
 	turnFlags
-	attach []string
-	schema string
+	attach           []string
+	schema, encoding string
 }
 
 func runCommand(common *common) *cobra.Command {
@@ -48,6 +56,7 @@ Exit status: 0 done, 1 the turn failed or hit a limit, 2 bad usage or config, 13
 	}
 	flags.register(command)
 	command.Flags().StringArrayVar(&flags.attach, "attach", nil, "send this image, document or text `file` with the prompt")
+	command.Flags().StringVar(&flags.encoding, "encoding", "", "read attached and piped text that is not Unicode as this `encoding` (default: a guess)")
 	command.Flags().StringVar(&flags.schema, "schema", "", "answer with JSON that fits the JSON Schema in this `file`")
 	return command
 }
@@ -82,6 +91,9 @@ func (f *runFlags) read(ctx context.Context, args []string) (host.Turn, error) {
 	if err != nil {
 		return turn, err
 	}
+	if _, err := textenc.Named(cmp.Or(f.encoding, "utf-8")); err != nil {
+		return turn, usagef("--encoding: %w", err)
+	}
 	for _, name := range f.attach {
 		data, err := readInputFile(name)
 		if err != nil {
@@ -90,6 +102,11 @@ func (f *runFlags) read(ctx context.Context, args []string) (host.Turn, error) {
 		block, err := host.Attachment(name, data)
 		if err != nil {
 			return turn, err
+		}
+		if f.encoding != "" && slices.Contains([]string{"txt", "csv", "html", "md"}, block.Format) && !utf8.Valid(block.Data) {
+			if block.Data, _, err = textenc.Read(block.Data, f.encoding); err != nil {
+				return turn, usagef("cannot attach %s: %w", name, err)
+			}
 		}
 		turn.Attachments = append(turn.Attachments, block)
 	}
@@ -100,16 +117,16 @@ func (f *runFlags) read(ctx context.Context, args []string) (host.Turn, error) {
 		}
 		turn.Schema = json.RawMessage(text)
 	}
-	turn.Prompt, err = readPrompt(ctx, args)
+	turn.Prompt, err = readPrompt(ctx, args, f.encoding)
 	return turn, err
 }
 
-func readPrompt(ctx context.Context, args []string) (string, error) {
+func readPrompt(ctx context.Context, args []string, encoding string) (string, error) {
 	at := slices.Index(args, "-")
 	if at < 0 && len(args) > 0 {
 		return strings.Join(args, " "), nil
 	}
-	text, err := readStdin(ctx, "prompt")
+	text, err := readStdin(ctx, "prompt", encoding)
 	if err != nil {
 		return "", err
 	}
@@ -121,12 +138,17 @@ func readPrompt(ctx context.Context, args []string) (string, error) {
 }
 
 // readStdin reads text; what names it in messages.
-func readStdin(ctx context.Context, what string) (text string, err error) {
+func readStdin(ctx context.Context, what, encoding string) (text string, err error) {
 	if isTerminal(os.Stdin) {
 		fmt.Fprintf(os.Stderr, "Type the %s, and end it with Ctrl-D.\n", what)
 	}
-	data, err := interruptibly(ctx, func() ([]byte, error) { return readInput(os.Stdin) })
+	data, err := interruptibly(ctx, func() ([]byte, error) { return readInput(os.Stdin, maxInputBytes) })
 	if err == nil {
+		if decoded, used, unreadable := textenc.Read(data, encoding); unreadable == nil && used.Note() != "" && !utf8.Valid(data) {
+			if data = decoded; encoding == "" {
+				fmt.Fprintf(os.Stderr, "warning: the %s on stdin is not Unicode, and was read as %s\n", what, used.Name)
+			}
+		}
 		text, err = textfile.Decode(data)
 	}
 	if err != nil {
@@ -141,13 +163,13 @@ func readInputFile(name string) ([]byte, error) {
 		return nil, errors.Unwrap(err) // the caller names the file
 	}
 	defer file.Close()
-	return readInput(file)
+	return readInput(file, maxAttachmentBytes)
 }
 
-func readInput(from io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(from, maxInputBytes+1))
-	if len(data) > maxInputBytes {
-		return nil, errInputTooLarge
+func readInput(from io.Reader, limit int) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(from, int64(limit)+1))
+	if len(data) > limit {
+		return nil, tooLarge(limit)
 	}
 	return data, err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/tokens"
@@ -15,7 +16,12 @@ const maxHandles = 200_000
 // Bodies keeps the bodies of one call on the host, where the plugin reaches
 // them by handle. A handle means nothing outside its call.
 type Bodies struct {
-	held []api.Block
+	// Decode appends a block with its text made UTF-8. The host sets it: the SDK, which
+	// has a copy of this package, depends on no library.
+	Decode func(blocks []api.Block, block api.Block) []api.Block
+
+	held   []api.Block
+	passed []int
 }
 
 // Hold gives raw bytes a handle. They take their type from the block that
@@ -152,13 +158,17 @@ func (b *Bodies) resolve(blocks []api.Block, budget *int64) ([]api.Block, error)
 	if blocks == nil {
 		return nil, nil
 	}
-	resolved := make([]api.Block, len(blocks))
-	for i, block := range blocks {
+	resolved := make([]api.Block, 0, len(blocks))
+	for _, block := range blocks {
 		whole, err := b.withBody(block)
 		if err != nil {
 			return nil, err
 		}
 		whole.Content = nil
+		// What a plugin only passes on was counted when it came in, and may be a large attachment.
+		if b.passesOnFirst(block) {
+			*budget += int64(size(whole))
+		}
 		if *budget -= int64(size(whole)); *budget < 0 {
 			return nil, ErrTooLarge
 		}
@@ -167,9 +177,24 @@ func (b *Bodies) resolve(blocks []api.Block, budget *int64) ([]api.Block, error)
 				return nil, err
 			}
 		}
-		resolved[i] = whole
+		if b.Decode != nil {
+			resolved = b.Decode(resolved, whole)
+		} else {
+			whole.Text = strings.ToValidUTF8(whole.Text, "\uFFFD")
+			resolved = append(resolved, whole)
+		}
 	}
 	return resolved, nil
+}
+
+// passesOnFirst reports whether a block names one of the call's documents, and is the first to.
+func (b *Bodies) passesOnFirst(block api.Block) bool {
+	held, err := b.lookup(block.Handle)
+	if err != nil || held.Type != api.DocumentBlock || slices.Contains(b.passed, block.Handle) {
+		return false
+	}
+	b.passed = append(b.passed, block.Handle)
+	return true
 }
 
 func (b *Bodies) withBody(block api.Block) (api.Block, error) {
@@ -198,7 +223,10 @@ func (b *Bodies) withBody(block api.Block) (api.Block, error) {
 	case api.OtherBlock:
 		return whole, errors.New(`a block of type "other" can only be passed on by its handle`)
 	default:
-		whole.Text = strings.ToValidUTF8(text, "\uFFFD")
+		whole.Text = text
+		if block.Type != api.TextBlock {
+			whole.Text = strings.ToValidUTF8(text, "\uFFFD")
+		}
 	}
 	return whole, nil
 }

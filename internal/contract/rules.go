@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -30,21 +31,29 @@ func matches(f api.Filter, call *api.Call) bool {
 		request = *call.Request
 	}
 	size, tool, event := request.Tokens, call.Tool, api.EventType("")
+	var content []api.Block
 	switch {
 	case call.Result != nil:
-		size = call.Result.Tokens
+		size, content = call.Result.Tokens, call.Result.Content
 	case call.Message != nil:
-		size = call.Message.Tokens
+		size, content = call.Message.Tokens, call.Message.Content
 	case call.Event != nil:
 		tool, event = call.Event.Tool, call.Event.Type
 	}
 	switch {
 	case len(f.Tools) > 0 && (tool == nil || !slices.Contains(f.Tools, tool.Name)),
 		tool != nil && slices.Contains(f.ExceptTools, tool.Name),
+		len(f.Documents) > 0 && !slices.ContainsFunc(content, func(b api.Block) bool { return isDocument(b, f.Documents) }),
 		len(f.Events) > 0 && !slices.Contains(f.Events, event):
 		return false
 	}
 	return size >= f.MinTokens && request.Messages >= f.MinMessages && request.Fill >= f.MinFill
+}
+
+// isDocument reports whether a block is a document whose format or extension is one of kinds.
+func isDocument(b api.Block, kinds []string) bool {
+	extension := strings.ToLower(strings.TrimPrefix(path.Ext(b.Name), "."))
+	return b.Type == api.DocumentBlock && (slices.Contains(kinds, b.Format) || slices.Contains(kinds, extension))
 }
 
 // rule is what a modifier may answer at one hook.

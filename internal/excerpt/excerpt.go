@@ -12,6 +12,9 @@ import (
 // MaxImage is the size of the largest image that every provider accepts.
 const MaxImage = 3_750_000
 
+// NoteBytes is the room that a whole result leaves for the notes beside it.
+const NoteBytes = 1200
+
 // Head returns the longest start of text that costs at most limit tokens, by
 // the estimate of package tokens.
 func Head(text []byte, limit int) []byte {
@@ -37,6 +40,12 @@ func Skip(text []byte, n int) []byte {
 		text = text[size:]
 	}
 	return text
+}
+
+// Workbook returns data as a document, if it is an .xlsx file.
+func Workbook(data []byte, name string) (pluginapi.Block, bool) {
+	block := pluginapi.Block{Type: pluginapi.DocumentBlock, Format: "xlsx", Name: name, Data: data}
+	return block, bytes.HasPrefix(data, []byte("PK\x03\x04")) && bytes.Contains(data, []byte("xl/workbook.xml"))
 }
 
 // Image returns data as a block, if it starts as an image that models can see.

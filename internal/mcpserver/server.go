@@ -92,7 +92,11 @@ func (s *Server) offer(spec pluginapi.ToolSpec) {
 			s.sdk.AddTool(&mcp.Tool{Name: spec.Name, Description: spec.Description, InputSchema: json.RawMessage(`{"type":"object"}`)}, s.call)
 		}
 	}()
-	s.sdk.AddTool(&mcp.Tool{Name: spec.Name, Description: spec.Description, InputSchema: spec.Schema}, s.call)
+	tool := &mcp.Tool{Name: spec.Name, Description: spec.Description, InputSchema: spec.Schema}
+	if spec.Effect == pluginapi.Reads && len(spec.ChangesWith) == 0 {
+		tool.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true}
+	}
+	s.sdk.AddTool(tool, s.call)
 }
 
 func (s *Server) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {

@@ -1,21 +1,21 @@
-// Package textenc tells the encoding of text that does not declare one, for the
-// bundled tools.
+// Package textenc turns bytes into text, for the host and the bundled plugins.
 package textenc
 
 import (
 	"bytes"
-	"encoding/binary"
+	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
 )
 
-const sampleSize = 16 << 10
+// ErrBinary refuses data that is text in no encoding.
+var ErrBinary = errors.New("it is binary data, not text")
 
 // Encoding is a text encoding. The zero value is UTF-8.
 type Encoding struct {
@@ -26,9 +26,10 @@ type Encoding struct {
 
 // Named finds an encoding by any of the labels that browsers accept.
 func Named(label string) (Encoding, error) {
-	codec, err := htmlindex.Get(label)
-	if err != nil {
-		return Encoding{}, fmt.Errorf("%q is not a known encoding; some are shift_jis, euc-jp, gbk, big5, euc-kr and windows-1252", label)
+	label = strings.TrimSpace(label)
+	codec, err := htmlindex.Get(strings.NewReplacer("cp932", "shift_jis", "cp936", "gbk", "cp949", "euc-kr", "cp950", "big5").Replace(strings.ToLower(label)))
+	if err != nil || codec == encoding.Replacement {
+		return Encoding{}, fmt.Errorf("%.40q is not a known encoding; some are shift_jis, euc-jp, gbk, big5, euc-kr, windows-1251 and windows-1252", label)
 	}
 	if codec == unicode.UTF8 {
 		return Encoding{}, nil
@@ -36,13 +37,91 @@ func Named(label string) (Encoding, error) {
 	return Encoding{label, codec}, nil
 }
 
-// Decode converts to UTF-8. For UTF-8 it returns raw itself, faults included.
+// Wide reports whether this is UTF-16.
+func (e Encoding) Wide() bool { return strings.HasPrefix(strings.ToUpper(e.Name), "UTF-16") }
+
+// Read returns raw as valid UTF-8, which may be raw itself. A byte order mark
+// decides the encoding, or else the label, or if that is empty, a guess.
+func Read(raw []byte, label string) (text []byte, e Encoding, err error) {
+	if label != "" {
+		if e, err = Named(label); err != nil {
+			return nil, e, err
+		}
+	}
+	marked, mark, found := Marked(raw)
+	switch {
+	case found && (mark > 0 || !e.Wide()):
+		e = marked
+	case !e.Wide() && bytes.IndexByte(raw[:min(len(raw), sampleSize)], 0) >= 0:
+		return nil, e, ErrBinary
+	case label == "" && utf8.Valid(raw):
+		return raw, e, nil
+	case label == "":
+		e = Guess(raw)
+	}
+	if text = e.Decode(raw[mark:]); bytes.IndexByte(text[:min(len(text), sampleSize)], 0) >= 0 {
+		return nil, e, ErrBinary
+	}
+	if e.Codec == nil {
+		text = Escape(text)
+	}
+	return text, e, nil
+}
+
+// Decode converts to UTF-8, and spells out a byte that it cannot read, as Escape
+// does. For UTF-8 it returns raw itself, faults included.
 func (e Encoding) Decode(raw []byte) []byte {
 	if e.Codec == nil {
 		return raw
 	}
 	text, _ := e.Codec.NewDecoder().Bytes(raw) // decoders replace what they cannot read
+	if !bytes.Contains(text, []byte("\uFFFD")) {
+		return text
+	}
+	decoder, out := e.Codec.NewDecoder(), make([]byte, 4*utf8.UTFMax)
+	meant, _ := e.Encode("\uFFFD") // where the text itself has that character
+	text = text[:0]
+	for size := 1; len(raw) > 0; size++ { // one character at a time, to find the bytes at fault
+		written, used, _ := decoder.Transform(out, raw[:size], size == len(raw))
+		if used == 0 && size < len(raw) {
+			continue
+		}
+		used = max(used, 1)
+		if bytes.Contains(out[:written], []byte("\uFFFD")) && !bytes.Equal(meant, raw[:used]) {
+			text = spell(text, raw[:used])
+		} else {
+			text = append(text, out[:written]...)
+		}
+		raw, size = raw[used:], 0
+	}
 	return text
+}
+
+// Escape spells out the bytes that are not UTF-8, as in \xE9. One replacement
+// character for all would make different values the same.
+func Escape(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	out := make([]byte, 0, len(text)+16)
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if r == utf8.RuneError && size == 1 {
+			out = spell(out, text[:1])
+		} else {
+			out = append(out, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return out
+}
+
+func spell(out, faulty []byte) []byte {
+	const digits = "0123456789ABCDEF"
+	for _, b := range faulty {
+		out = append(out, '\\', 'x', digits[b>>4], digits[b&15])
+	}
+	return out
 }
 
 // Encode converts from UTF-8, and fails on a character that the encoding lacks.
@@ -63,106 +142,37 @@ func (e Encoding) Encode(text string) ([]byte, error) {
 	return nil, err
 }
 
-// Marked recognises text by its start: a byte order mark, whose length it
-// returns, or the zero bytes of UTF-16.
-func Marked(head []byte) (e Encoding, mark int, found bool) {
-	little := Encoding{"UTF-16LE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}
-	big := Encoding{"UTF-16BE", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}
-	switch {
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		return Encoding{}, 3, true
-	case bytes.HasPrefix(head, []byte("\xff\xfe")):
-		return little, 2, true
-	case bytes.HasPrefix(head, []byte("\xfe\xff")):
-		return big, 2, true
-	case mostlyASCIIUnits(head, binary.LittleEndian):
-		return little, 0, true
-	case mostlyASCIIUnits(head, binary.BigEndian):
-		return big, 0, true
-	}
-	return Encoding{}, 0, false
-}
-
-func mostlyASCIIUnits(head []byte, order binary.ByteOrder) bool {
-	units, ascii := min(len(head)/2, 256), 0
-	for i := range units {
-		if unit := order.Uint16(head[2*i:]); unit < '\t' {
-			return false
-		} else if unit < utf8.RuneSelf {
-			ascii++
+// Undo returns the bytes that Decode made a text from, so that they can be read
+// in another encoding.
+func (e Encoding) Undo(text string) (raw []byte, err error) {
+	for text != "" && err == nil {
+		var plain []byte
+		before, after, found := strings.Cut(text, `\x`)
+		plain, err = e.Encode(before)
+		raw, text = append(raw, plain...), after
+		if b, bad := strconv.ParseUint(after[:min(len(after), 2)], 16, 8); bad == nil && b >= utf8.RuneSelf {
+			raw, text = append(raw, byte(b)), after[2:]
+		} else if found {
+			raw = append(raw, `\x`...)
 		}
 	}
-	return 2*ascii > units
+	return raw, err
 }
 
-// ASCIIPrefix counts the bytes before the first that is not ASCII.
-func ASCIIPrefix(raw []byte) int {
-	i := 0
-	for i+8 <= len(raw) && binary.LittleEndian.Uint64(raw[i:])&0x8080808080808080 == 0 {
-		i += 8
+const noteStart, noteEnd = "[Read as ", "; it is not Unicode.]"
+
+// Note is what tells a model how a text was read, or "" for Unicode.
+func (e Encoding) Note() string {
+	if e.Codec == nil || e.Wide() {
+		return ""
 	}
-	for i < len(raw) && raw[i] < utf8.RuneSelf {
-		i++
-	}
-	return i
+	return noteStart + e.Name + noteEnd
 }
 
-// Guess picks the encoding of unmarked text. What is not UTF-8 is taken to be
-// in legacy, or if that is the zero value, in EUC-JP, Shift_JIS or Windows-1252.
-func Guess(raw []byte, legacy Encoding) Encoding {
-	sample := raw[ASCIIPrefix(raw):]
-	if len(sample) > sampleSize {
-		sample = sample[:Boundary(sample[:sampleSize])]
+// Noted returns the name in a Note, or "" for other text.
+func Noted(text string) string {
+	if strings.HasPrefix(text, noteStart) && strings.HasSuffix(text, noteEnd) {
+		return text[len(noteStart) : len(text)-len(noteEnd)]
 	}
-	// A log in UTF-8 may hold a few broken characters.
-	if good, bad, _ := census(sample); good >= 3*bad {
-		return Encoding{}
-	}
-	if legacy.Codec != nil {
-		return legacy
-	}
-	// Shift_JIS is hardly ever valid EUC-JP, but the reverse is common.
-	for _, e := range []Encoding{{"EUC-JP", japanese.EUCJP}, {"Shift_JIS", japanese.ShiftJIS}} {
-		// Accented letters can pass for kanji, but they stand alone among ASCII.
-		if good, bad, paired := census(e.Decode(sample)); good > 50*bad && 3*paired >= good {
-			return e
-		}
-	}
-	return Encoding{"Windows-1252", charmap.Windows1252}
-}
-
-// census counts the characters outside ASCII: sound ones, faults, and the sound
-// ones that follow another or are kana.
-func census(text []byte) (good, bad, paired int) {
-	var previous rune
-	for _, r := range string(text) {
-		switch {
-		case r == utf8.RuneError:
-			bad++
-		case r >= utf8.RuneSelf:
-			good++
-			if previous >= utf8.RuneSelf || r >= 'ぁ' && r <= 'ヿ' {
-				paired++
-			}
-		}
-		previous = r
-	}
-	return good, bad, paired
-}
-
-// Boundary returns a length near that of raw at which it can be cut between
-// characters, in any encoding that extends ASCII.
-func Boundary(raw []byte) int {
-	// No such encoding has a byte below '0' inside a character.
-	for i := len(raw) - 1; i > len(raw)/2; i-- {
-		if raw[i] < '0' {
-			return i + 1
-		}
-	}
-	for i := len(raw) - 1; i > 0 && i >= len(raw)-utf8.UTFMax; i-- {
-		if utf8.RuneStart(raw[i]) {
-			return i
-		}
-	}
-	return len(raw)
+	return ""
 }

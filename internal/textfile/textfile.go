@@ -1,15 +1,15 @@
-// Package textfile reads text as Windows and editors save it: UTF-8 or UTF-16,
-// with or without a byte order mark, and with any line ending.
+// Package textfile reads settings as Windows and editors save them: UTF-8 or
+// UTF-16, with any line ending. It refuses what it would have to guess at.
 package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/agenthost/agenthost/internal/textenc"
 )
 
 // Error says where data stops being text. It quotes none of the data.
@@ -82,57 +82,26 @@ func savedOffset(text string, offset int) int {
 	return i
 }
 
-type byteOrder interface {
-	binary.ByteOrder
-	binary.AppendByteOrder
-}
-
+// encoding is one of Unicode's, with or without its byte order mark.
 type encoding struct {
-	bom   string
-	utf16 byteOrder // nil for UTF-8
+	textenc.Encoding
+	bom string
 }
 
 func detect(data []byte) encoding {
-	for _, enc := range []encoding{
-		{"\xef\xbb\xbf", nil},
-		{"\xff\xfe", binary.LittleEndian},
-		{"\xfe\xff", binary.BigEndian},
-	} {
-		if bytes.HasPrefix(data, []byte(enc.bom)) {
-			return enc
-		}
-	}
-	// Text in UTF-8 has no zero bytes. In UTF-16, each ASCII character has
-	// one, always on the same side.
-	var zeros [2]int
-	sample := data[:min(len(data), 4096)]
-	for i, b := range sample {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	plain := func(high, low int) bool {
-		return high > 4*low && (4*high > len(sample) || !utf8.Valid(data) && 50*high > len(sample))
-	}
-	switch {
-	case plain(zeros[1], zeros[0]):
-		return encoding{utf16: binary.LittleEndian}
-	case plain(zeros[0], zeros[1]):
-		return encoding{utf16: binary.BigEndian}
-	}
-	return encoding{}
+	e, mark, _ := textenc.Marked(data)
+	return encoding{e, string(data[:mark])}
 }
 
 func (e encoding) decode(data []byte) (string, error) {
 	data = data[len(e.bom):]
-	var text string
-	if e.utf16 == nil {
-		text = string(data)
-	} else {
-		var ok bool
-		if text, ok = decodeUTF16(data, e.utf16); !ok {
-			return "", errorAfter(text, "the UTF-16 text is broken here; save it as UTF-8")
+	text := string(e.Decode(data))
+	if again, _ := e.Encode(text); e.Wide() && !bytes.Equal(again, data) {
+		sound := 0
+		for sound < min(len(again), len(data)) && again[sound] == data[sound] {
+			sound++
 		}
+		return "", errorAfter(string(e.Decode(data[:sound])), "the UTF-16 text is broken here; save it as UTF-8")
 	}
 	if i := strings.IndexByte(text, 0); i >= 0 {
 		return "", errorAfter(text[:i], "a zero byte, so this is binary data or an encoding such as UTF-32; save it as UTF-8 text")
@@ -147,35 +116,9 @@ func (e encoding) decode(data []byte) (string, error) {
 	return text, nil
 }
 
-// decodeUTF16 returns the text up to the first fault, and whether that is all.
-func decodeUTF16(data []byte, order byteOrder) (string, bool) {
-	var text strings.Builder
-	text.Grow(len(data) / 2)
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				break
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r == utf8.RuneError {
-				break
-			}
-			data = data[2:]
-		}
-		text.WriteRune(r)
-	}
-	return text.String(), len(data) == 0
-}
-
 func (e encoding) encode(text string) []byte {
-	data := []byte(e.bom)
-	if e.utf16 == nil {
-		return append(data, text...)
-	}
-	for _, unit := range utf16.Encode([]rune(text)) {
-		data = e.utf16.AppendUint16(data, unit)
-	}
-	return data
+	data, _ := e.Encode(text) // Unicode has every character
+	return append([]byte(e.bom), data...)
 }
 
 func errorAfter(good, problem string) error {

@@ -1,16 +1,19 @@
 package textfile
 
 import (
-	"encoding/binary"
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/agenthost/agenthost/internal/textenc"
 )
 
 func TestEveryWayOfSaving(t *testing.T) {
 	const text = "first = 犬\nsecond = 🐕\nthird\n"
+	little, _ := textenc.Named("utf-16le")
+	big, _ := textenc.Named("utf-16be")
 	for _, enc := range []encoding{
-		{}, {"\xef\xbb\xbf", nil}, {"\xff\xfe", binary.LittleEndian}, {"\xfe\xff", binary.BigEndian}, {"", binary.LittleEndian}, {"", binary.BigEndian},
+		{}, {bom: "\xef\xbb\xbf"}, {little, "\xff\xfe"}, {big, "\xfe\xff"}, {little, ""}, {big, ""},
 	} {
 		for _, ending := range []string{"\n", "\r\n", "\r"} {
 			save := func(s string) []byte { return enc.encode(strings.ReplaceAll(s, "\n", ending)) }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -19,7 +20,10 @@ import (
 	"github.com/agenthost/agenthost/pluginapi/internal/bridge"
 )
 
-var handle = bridge.Handle.(func(*api.Definition, any, api.Call) (api.Reply, error))
+var (
+	handle   = bridge.Handle.(func(*api.Definition, any, api.Call) (api.Reply, error))
+	describe = bridge.Describe.(func(*api.Definition, json.RawMessage, api.Folders) api.Manifest)
+)
 
 // Harness plays the host for one plugin, in one turn of one session. It keeps
 // the private store from call to call. State changes and history edits are
@@ -43,7 +47,9 @@ type Harness struct {
 	t          testing.TB
 	definition *api.Definition
 	config     json.RawMessage
+	folders    api.Folders
 	private    api.Private
+	saved      []api.ArtifactInfo
 }
 
 // Artifact is a stored body.
@@ -61,6 +67,12 @@ func Load(t testing.TB, definition *api.Definition, config string) *Harness {
 		t.Fatalf("the plugin refused its config: %s", h.Manifest.Error)
 	}
 	return h
+}
+
+// Grant gives the plugin folders. There is no sandbox here, so they are paths of
+// the test's own.
+func (h *Harness) Grant(folders api.Folders) {
+	h.folders, h.Manifest = folders, describe(h.definition, h.config, folders)
 }
 
 // Tool runs a tool with arguments given as JSON, and returns its result's text.
@@ -82,7 +94,7 @@ func (h *Harness) Tool(name, arguments string) (string, error) {
 // blocks have theirs. If no subscription matches, the reply is the zero Reply.
 func (h *Harness) Call(call api.Call) (api.Reply, error) {
 	host := &callHost{Harness: h}
-	call.Config, call.Private = h.config, h.private
+	call.Config, call.Folders, call.Private = h.config, h.folders, h.private
 	if call.Message != nil {
 		call.Message = &withTokens([]api.Message{*call.Message})[0]
 	}
@@ -184,8 +196,13 @@ func (h *callHost) serve(request api.ServiceRequest, body []byte) (response api.
 		response.Messages = h.bodies.DescribeMessages(withTokens(contract.Slice(h.History, request.Offset, request.Length)))
 	case api.ArtifactsPut:
 		response.Reference, err = h.saveArtifact(request)
+	case api.ArtifactsList:
+		response.Artifacts = h.listArtifacts()
 	case api.ArtifactsOpen:
 		artifact, found := h.Artifacts[request.Reference]
+		if !found {
+			artifact, found = h.Artifacts[contract.ArtifactOfFile(h.saved, request.Reference)]
+		}
 		if !found {
 			return response, nil, fmt.Errorf("this session has no artifact %q", request.Reference)
 		}
@@ -210,7 +227,19 @@ func (h *callHost) saveArtifact(request api.ServiceRequest) (string, error) {
 	}
 	reference := fmt.Sprintf("%d_%s", len(h.Artifacts)+1, request.Key)
 	h.Artifacts[reference] = Artifact{ContentType: request.ContentType, Data: data}
+	h.saved = append(h.saved, api.ArtifactInfo{Reference: reference, Key: request.Key, ContentType: request.ContentType, Size: len(data), File: request.File, Note: request.Note})
 	return reference, nil
+}
+
+// listArtifacts puts those that the test provided before those that were saved.
+func (h *callHost) listArtifacts() (list []api.ArtifactInfo) {
+	for _, reference := range slices.Sorted(maps.Keys(h.Artifacts)) {
+		if !slices.ContainsFunc(h.saved, func(info api.ArtifactInfo) bool { return info.Reference == reference }) {
+			artifact := h.Artifacts[reference]
+			list = append(list, api.ArtifactInfo{Reference: reference, Key: reference, ContentType: artifact.ContentType, Size: len(artifact.Data)})
+		}
+	}
+	return append(list, h.saved...)
 }
 
 func (h *callHost) callModel(request api.ServiceRequest) (string, error) {

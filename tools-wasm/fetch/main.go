@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"mime"
+	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/net/html/charset"
 
 	"github.com/agenthost/agenthost/internal/excerpt"
 	"github.com/agenthost/agenthost/internal/textenc"
@@ -26,17 +26,19 @@ type config struct {
 }
 
 type args struct {
-	URL     string            `json:"url"`
-	Method  string            `json:"method,omitempty"`
-	Headers map[string]string `json:"headers,omitempty"`
-	Body    string            `json:"body,omitempty"`
-	Raw     bool              `json:"raw,omitempty" description:"Keep HTML."`
-	Offset  int               `json:"offset,omitempty" minimum:"0"`
+	URL      string            `json:"url"`
+	Method   string            `json:"method,omitempty"`
+	Headers  map[string]string `json:"headers,omitempty"`
+	Body     string            `json:"body,omitempty"`
+	Raw      bool              `json:"raw,omitempty" description:"Keep HTML."`
+	Offset   int               `json:"offset,omitempty" minimum:"0"`
+	Encoding string            `json:"encoding,omitempty"`
 }
 
 var plugin = pluginapi.Define(func(p *pluginapi.Plugin, c config) error {
 	p.Description = "Makes HTTP requests to the granted hosts, and gives pages as text."
-	pluginapi.AddTool(p, "fetch", "Make an HTTP request. Pages come back as Markdown.", c.fetch)
+	pluginapi.AddTool(p, "fetch", "Make an HTTP request. Pages come back as Markdown, PDFs as text.", c.fetch)
+	p.SetEffect("fetch", pluginapi.Reads, "method", "body")
 	return nil
 })
 
@@ -45,24 +47,53 @@ func (c config) fetch(call *pluginapi.Call, a args) (pluginapi.Reply, error) {
 	if a.Offset > 0 && request.Method != "GET" { //nolint:usestdlibvars // net/http would make the module much larger
 		return pluginapi.Reply{}, errors.New("offset is for GET only, because it sends the request again")
 	}
+	if _, err := textenc.Named(cmp.Or(a.Encoding, "utf-8")); err != nil {
+		return pluginapi.Reply{}, err
+	}
 	response := call.HTTP(request)
 	failed := response.Status >= 400
 	reply := pluginapi.Reply{IsError: &failed}
+	name := fileName(request.URL, response)
 	if image, ok := excerpt.Image(response.Body); ok && !failed && len(image.Data) <= excerpt.MaxImage {
 		reply.Content = []pluginapi.Block{image}
 		return reply, nil
 	}
-	text, readable := bodyText(response, a.Raw)
-	if readable {
-		text = c.page(text, a.Offset, request.Method)
+	if workbook, ok := excerpt.Workbook(response.Body, name); ok && !failed && call.WholeUpTo > 0 {
+		reply.Content = []pluginapi.Block{workbook}
+		return reply, nil
 	}
-	// A plain success has no status line, so that a JSON body stays JSON.
-	if response.Status != 200 || text == "" {
+	text, encoding, err := bodyText(response, a, max(call.WholeUpTo, maxUnpacked))
+	switch {
+	case err != nil:
+		failed, text = true, err.Error()
+	case a.Offset > 0, len(text) > call.WholeUpTo-excerpt.NoteBytes:
+		text, name = c.page(text, a.Offset, request.Method), ""
+	}
+	// A plain success has no status line, and the status of data is a block of
+	// its own, so that a JSON body stays JSON.
+	switch {
+	case response.Status == 200 && text != "":
+	case text != "" && !failed && call.WholeUpTo > 0:
+		reply.Content = append(reply.Content, pluginapi.Text(statusLine(response)))
+	default:
 		text = strings.TrimSpace(statusLine(response) + "\n" + text)
 	}
-	failed = failed || !readable
-	reply.Content = []pluginapi.Block{pluginapi.Text(text)}
+	reply.Content = append(reply.Content, pluginapi.Block{Type: pluginapi.TextBlock, Text: text, Name: name})
+	if note := encoding.Note(); note != "" {
+		reply.Content = append(reply.Content, pluginapi.Text(note))
+	}
 	return reply, nil
+}
+
+// fileName is the name that a browser would save the body under.
+func fileName(address string, response pluginapi.HTTPResponse) string {
+	if _, parameters, _ := mime.ParseMediaType(response.Headers["content-disposition"]); parameters["filename"] != "" {
+		return path.Base(parameters["filename"])
+	}
+	if parsed, err := url.Parse(address); err == nil && strings.Trim(parsed.Path, "/") != "" {
+		return path.Base(parsed.Path)
+	}
+	return ""
 }
 
 func newRequest(a args) pluginapi.HTTPRequest {
@@ -94,32 +125,6 @@ func statusLine(response pluginapi.HTTPResponse) string {
 	return line
 }
 
-// bodyText returns a body as text, or else says what it is.
-func bodyText(response pluginapi.HTTPResponse, raw bool) (text string, readable bool) {
-	body, contentType := response.Body, response.Headers["content-type"]
-	mediaType, _, _ := mime.ParseMediaType(contentType)
-	encoding, mark, marked := textenc.Marked(body)
-	if !marked {
-		// Where nothing is declared, this library only ever guesses Windows-1252.
-		if _, name, certain := charset.DetermineEncoding(body, contentType); certain || name != "windows-1252" {
-			encoding, _ = textenc.Named(name)
-		} else {
-			encoding = textenc.Guess(body, textenc.Encoding{})
-		}
-	}
-	decoded := encoding.Decode(body[mark:])
-	head := decoded[:min(len(decoded), 1024)]
-	if bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF-")) {
-		return fmt.Sprintf("The response is %d bytes of %.100s, which cannot be shown as text.", len(body), cmp.Or(mediaType, "binary data")), false
-	}
-	isHTML := mediaType == "text/html" || mediaType == "application/xhtml+xml" ||
-		mediaType == "" && bytes.Contains(bytes.ToLower(head), []byte("<html"))
-	if isHTML && !raw {
-		return markdown(decoded), true
-	}
-	return string(decoded), true
-}
-
 // page cuts text to the cap, from an offset in bytes.
 func (c config) page(text string, offset int, method string) string {
 	if offset > 0 && offset >= len(text) {
@@ -129,9 +134,9 @@ func (c config) page(text string, offset int, method string) string {
 		offset--
 	}
 	const noteTokens = 40
-	rest := []byte(text[offset:])
+	rest := []byte(text[offset:min(len(text), offset+utf8.UTFMax*c.MaxAnswerTokens)])
 	shown := excerpt.Head(rest, c.MaxAnswerTokens-noteTokens)
-	if len(shown) == len(rest) {
+	if offset+len(shown) == len(text) {
 		return text[offset:]
 	}
 	if end := bytes.LastIndexByte(shown, '\n'); end > len(shown)/2 {

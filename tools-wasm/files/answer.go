@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/textenc"
 	"github.com/agenthost/agenthost/internal/tokens"
 )
 
@@ -20,7 +21,7 @@ func (j *job) newAnswer() *answer { return &answer{room: j.maxTokens - noteToken
 
 // add appends a line if it fits. The first always does, so every call advances.
 func (a *answer) add(line string) bool {
-	line = strings.ToValidUTF8(line, "\uFFFD") + "\n"
+	line = string(textenc.Escape([]byte(line))) + "\n"
 	cost := tokens.Text(line)
 	if cost > a.room && !a.empty() {
 		return false

@@ -13,16 +13,18 @@ import (
 )
 
 type editArgs struct {
-	Path string `json:"path"`
-	Old  string `json:"old"`
-	New  string `json:"new"`
-	All  bool   `json:"all,omitempty"`
+	Path     string `json:"path"`
+	Old      string `json:"old"`
+	New      string `json:"new"`
+	All      bool   `json:"all,omitempty"`
+	Encoding string `json:"encoding,omitempty"`
 }
 
 func (j *job) edit(a editArgs) (string, error) {
 	if a.Old == "" {
 		return "", errors.New("old is empty; write_file creates a file or appends to one")
 	}
+	j.forced = a.Encoding
 	return j.change(a.Path, func(name string) (string, error) { return j.editFile(name, a) })
 }
 

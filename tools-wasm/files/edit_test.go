@@ -91,7 +91,7 @@ func TestWrite(t *testing.T) {
 
 func TestDrafts(t *testing.T) {
 	f := newFolder(t, "", map[string]string{"a": "one"})
-	j := &job{folders: grantedFolders(), started: time.Now()}
+	j := &job{folders: []string{f.dir}, started: time.Now()}
 	stalled, err := j.newDraft(f.dir + "/a")
 	f.must(err)
 	if _, err := j.newDraft(f.dir + "/a"); err == nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agenthost/agenthost/internal/textenc"
 	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/pluginapi/plugintest"
 )
 
@@ -32,6 +33,7 @@ func newFolder(t *testing.T, config string, files map[string]string) *folder {
 	t.Chdir(t.TempDir())
 	dir, _ := os.Getwd()
 	f := &folder{t, plugintest.Load(t, plugin, fmt.Sprintf(`{"max_answer_tokens":%d%s}`, testCap, config)), dir}
+	f.harness.Grant(pluginapi.Folders{Write: []string{dir}})
 	for name, content := range files {
 		f.must(os.MkdirAll(filepath.Dir(name), 0o777))
 		f.must(os.WriteFile(name, []byte(content), 0o666))
@@ -155,9 +157,13 @@ func TestEveryFormReadsAlike(t *testing.T) {
 				t.Errorf("the last %d lines of %s read as %q", last, name, got)
 			}
 		}
+		readAs, note := "", ""
+		if encoding := map[string]string{"sjis": "Shift_JIS", "sjis.gz": "Shift_JIS", "euc": "EUC-JP"}[name]; encoding != "" {
+			readAs, note = "; read as "+encoding, "\n[read as "+encoding+"]"
+		}
 		f.expect("read_file", arguments{"path": name, "start_line": 601}, "[the file has 600 lines]")
-		f.expect("search_files", arguments{"path": name, "pattern": "確認$", "count": true}, "~/"+name+": 100\n[100 matching lines]")
-		f.expect("search_files", arguments{"path": name, "pattern": `(?i)^ENTRY 500$`, "context": 1}, "~/"+name+"\n499-entry 499\n500:entry 500\n501-entry 501 表示の確認")
+		f.expect("search_files", arguments{"path": name, "pattern": "確認$", "count": true}, "~/"+name+": 100\n[100 matching lines"+readAs+"]")
+		f.expect("search_files", arguments{"path": name, "pattern": `(?i)^ENTRY 500$`, "context": 1}, "~/"+name+"\n499-entry 499\n500:entry 500\n501-entry 501 表示の確認"+note)
 		// The second byte of 表 in Shift_JIS is that of a backslash.
 		f.expect("search_files", arguments{"path": name, "pattern": `\\`}, "[0 matching lines]")
 	}
@@ -262,4 +268,13 @@ func TestMatcherOutgrowsItsTable(t *testing.T) {
 			t.Errorf("%s: match ends at %d, with %d states", tail, end, len(m.states))
 		}
 	}
+}
+
+func TestLineNumbersAndEncodingOnRequest(t *testing.T) {
+	f := newFolder(t, "", map[string]string{"a": "x\ny\nz\n", "pl": encoded("windows-1250", "Łódź\n"), "faulty": "東京の天気は晴れ a\xe9 a\xe8\n"})
+	f.expect("read_file", arguments{"path": "a", "start_line": 2, "line_numbers": true}, "2:y\n3:z\n[lines 2-3, the end]")
+	f.expect("read_file", arguments{"path": "pl", "encoding": "windows-1250"}, "Łódź\n[windows-1250]")
+	f.expect("search_files", arguments{"pattern": "Łódź", "encoding": "windows-1250", "count": true}, "~/pl: 1\n[1 matching line; read as windows-1250]")
+	f.expect("read_file", arguments{"path": "pl", "encoding": "polish"}, `error: ~/pl: "polish" is not a known encoding`)
+	f.expect("read_file", arguments{"path": "faulty"}, `東京の天気は晴れ a\xE9 a\xE8`)
 }

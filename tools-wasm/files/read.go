@@ -6,33 +6,75 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/agenthost/agenthost/internal/excerpt"
+	"github.com/agenthost/agenthost/internal/gunzip"
+	"github.com/agenthost/agenthost/internal/textenc"
+	"github.com/agenthost/agenthost/internal/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
 type readArgs struct {
-	Path      string `json:"path"`
-	StartLine int    `json:"start_line,omitempty" description:"From 1; -N reads the last N."`
-	Lines     int    `json:"lines,omitempty" minimum:"0"`
-	Column    int    `json:"column,omitempty" minimum:"0"`
+	Path        string `json:"path"`
+	StartLine   int    `json:"start_line,omitempty" description:"From 1; -N reads the last N."`
+	Lines       int    `json:"lines,omitempty" minimum:"0"`
+	Column      int    `json:"column,omitempty" minimum:"0"`
+	LineNumbers bool   `json:"line_numbers,omitempty"`
+	Encoding    string `json:"encoding,omitempty"`
 }
 
-func (j *job) read(a readArgs) (pluginapi.Block, error) {
+func (j *job) read(a readArgs) ([]pluginapi.Block, error) {
 	name, err := j.resolve(a.Path)
 	if err != nil {
-		return pluginapi.Block{}, err
+		return nil, err
+	}
+	j.forced = a.Encoding
+	if a.StartLine == 0 && a.Lines == 0 && a.Column == 0 && !a.LineNumbers {
+		if whole := j.readWhole(name); whole != nil {
+			return whole, nil
+		}
 	}
 	page, err := j.readText(name, a)
 	block := pluginapi.Text(page)
-	if errors.Is(err, errBinary) {
+	if errors.Is(err, textenc.ErrBinary) {
 		block, err = readImage(name)
 	}
 	if err != nil {
-		return block, j.explain(name, err)
+		return nil, j.explain(name, err)
 	}
-	return block, nil
+	return []pluginapi.Block{block}, nil
+}
+
+// readWhole returns a file that is too long for a page, if another plugin will
+// store it. Otherwise it returns nil, and a page says how much there is, or what is wrong.
+func (j *job) readWhole(name string) []pluginapi.Block {
+	limit := j.wholeUpTo - excerpt.NoteBytes
+	if info, err := os.Stat(name); err != nil || info.Size() > int64(limit) {
+		return nil
+	}
+	data, err := os.ReadFile(name)
+	if workbook, isWorkbook := excerpt.Workbook(data, path.Base(name)); isWorkbook && err == nil {
+		return []pluginapi.Block{workbook}
+	}
+	if err == nil {
+		data, err = gunzip.IfPacked(data, limit)
+	}
+	label := j.forced
+	if label == "" && j.legacy != "" && !textenc.IsUTF8(data) {
+		label = j.legacy
+	}
+	text, encoding, unreadable := textenc.Read(data, label)
+	if err != nil || unreadable != nil || len(text) > limit || len(excerpt.Head(text, j.maxTokens/2)) == len(text) {
+		return nil
+	}
+	blocks := []pluginapi.Block{{Type: pluginapi.TextBlock, Text: string(text), Name: path.Base(name)}}
+	if note := encoding.Note(); note != "" {
+		blocks = append(blocks, pluginapi.Text(note))
+	}
+	return blocks
 }
 
 func readImage(name string) (pluginapi.Block, error) {
@@ -45,7 +87,7 @@ func readImage(name string) (pluginapi.Block, error) {
 	block, isImage := excerpt.Image(data)
 	switch {
 	case err == nil && !isImage:
-		err = errBinary
+		err = textenc.ErrBinary
 	case len(data) > excerpt.MaxImage:
 		err = fmt.Errorf("the image is over %s, which models refuse", size(excerpt.MaxImage))
 	}
@@ -72,7 +114,7 @@ func (j *job) readText(name string, a readArgs) (string, error) {
 	if errors.Is(err, io.EOF) {
 		return "[the file has " + plural(t.line-1, "line") + "]", nil
 	}
-	p := &page{answer: j.newAnswer(), first: first, line: first, limit: a.Lines, skip: max(a.Column-1, 0), column: 1}
+	p := &page{answer: j.newAnswer(), first: first, line: first, limit: a.Lines, skip: max(a.Column-1, 0), column: 1, numbered: a.LineNumbers}
 	for err == nil && p.take(t.decode(chunk)) {
 		chunk, err = t.next()
 	}
@@ -127,6 +169,7 @@ func (t *text) rewindToTail() (total int, err error) {
 type page struct {
 	*answer
 	first, limit int
+	numbered     bool
 	// skip is the characters of the first line that are still to be passed over.
 	skip int
 	// line and column are where the next answer would start.
@@ -149,8 +192,12 @@ func (p *page) take(chunk []byte) bool {
 				continue
 			}
 		}
-		fits := excerpt.Head(body, max(p.room-1, 0))
-		if len(fits) < len(body) && !p.empty() || !p.add(string(fits)) {
+		number := ""
+		if p.numbered {
+			number = strconv.Itoa(p.line) + ":"
+		}
+		fits := excerpt.Head(body, max(p.room-1-tokens.Text(number), 0))
+		if len(fits) < len(body) && !p.empty() || !p.add(number+string(fits)) {
 			return false
 		}
 		if p.last = p.line; len(fits) < len(body) || !ended {

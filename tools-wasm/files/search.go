@@ -2,16 +2,19 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/agenthost/agenthost/internal/excerpt"
+	"github.com/agenthost/agenthost/internal/textenc"
 )
 
 const (
@@ -22,12 +25,13 @@ const (
 )
 
 type searchArgs struct {
-	Pattern string `json:"pattern"`
-	Path    string `json:"path,omitempty"`
-	Glob    string `json:"glob,omitempty"`
-	Context int    `json:"context,omitempty" minimum:"0" maximum:"20"`
-	Count   bool   `json:"count,omitempty" description:"Only count, per file."`
-	From    string `json:"from,omitempty"`
+	Pattern  string `json:"pattern"`
+	Path     string `json:"path,omitempty"`
+	Glob     string `json:"glob,omitempty"`
+	Context  int    `json:"context,omitempty" minimum:"0" maximum:"20"`
+	Count    bool   `json:"count,omitempty" description:"Only count, per file."`
+	From     string `json:"from,omitempty"`
+	Encoding string `json:"encoding,omitempty"`
 }
 
 // position is a line of a file.
@@ -49,6 +53,8 @@ type search struct {
 
 	total, binaries, failures int
 	firstFailure              error
+	// encodings are those of the files with a match that are not Unicode.
+	encodings []string
 }
 
 func (j *job) search(a searchArgs) (string, error) {
@@ -56,6 +62,10 @@ func (j *job) search(a searchArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if _, err := textenc.Named(cmp.Or(a.Encoding, "utf-8")); err != nil {
+		return "", err
+	}
+	j.legacy = cmp.Or(a.Encoding, j.legacy) // a folder may hold Unicode too
 	s := &search{job: j, searchArgs: a, out: j.newAnswer()}
 	if s.matcher, err = newMatcher(a.Pattern); err != nil {
 		return "", err
@@ -105,7 +115,7 @@ func (s *search) searchRoot(root string) error {
 }
 
 func (s *search) fail(name string, err error) {
-	if errors.Is(err, errBinary) {
+	if errors.Is(err, textenc.ErrBinary) {
 		s.binaries++
 	} else if s.failures++; s.failures == 1 {
 		s.firstFailure = s.explain(name, err)
@@ -119,6 +129,9 @@ func (s *search) notes() []string {
 		notes = append(notes, plural(s.total, "matching line")+" in this part")
 	case s.Count || s.out.empty():
 		notes = append(notes, plural(s.total, "matching line"))
+	}
+	if len(s.encodings) > 0 {
+		notes = append(notes, "read as "+strings.Join(s.encodings, ", "))
 	}
 	if s.binaries > 0 {
 		notes = append(notes, "skipped "+plural(s.binaries, "binary file"))
@@ -164,6 +177,9 @@ func (s *search) searchFile(name string) error {
 			break
 		}
 		chunk, err = t.next()
+	}
+	if t.Note() != "" && f.count > 0 && !slices.Contains(s.encodings, t.Name) {
+		s.encodings = append(s.encodings, t.Name)
 	}
 	if s.Count && f.count > 0 && !s.out.add(fmt.Sprintf("%s: %d", name, f.count)) {
 		s.next, f.count = position{name, f.first}, 0

@@ -9,7 +9,6 @@ import (
 	"io"
 	"math/bits"
 	"os"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -25,8 +24,6 @@ const (
 // chunkSize is a variable so that tests can put a seam anywhere.
 var chunkSize = 256 << 10
 
-var errBinary = errors.New("it is binary data, not text")
-
 // format is how a file holds its text.
 type format struct {
 	textenc.Encoding
@@ -35,8 +32,6 @@ type format struct {
 	mark    []byte // the byte order mark
 	gzipped bool
 }
-
-func (f format) wide() bool { return strings.HasPrefix(f.Name, "UTF-16") }
 
 // text reads a file in chunks of whole lines. Chunks are not decoded until that
 // is asked for, because passing over lines is much cheaper without.
@@ -89,12 +84,18 @@ func (t *text) sniff() error {
 	}
 	var mark int
 	t.Encoding, mark, t.known = textenc.Marked(head)
-	if bytes.IndexByte(head, 0) >= 0 && (!t.wide() || bytes.IndexByte(t.Decode(head), 0) >= 0) {
-		return errBinary
+	if t.job.forced != "" && mark == 0 {
+		if t.Encoding, err = textenc.Named(t.job.forced); err != nil {
+			return err
+		}
+		t.known = true
+	}
+	if bytes.IndexByte(head, 0) >= 0 && (!t.Wide() || bytes.IndexByte(t.Decode(head), 0) >= 0) {
+		return textenc.ErrBinary
 	}
 	t.mark = bytes.Clone(head[:mark])
 	_, err = source.Discard(mark)
-	if t.wide() { // its line ends cannot be found without decoding
+	if t.Wide() { // its line ends cannot be found without decoding
 		t.source = t.Codec.NewDecoder().Reader(t.source)
 	}
 	return err
@@ -150,13 +151,18 @@ func (t *text) fill(buffer []byte) {
 
 // learn settles the encoding at the first chunk that is not all ASCII.
 func (t *text) learn(chunk []byte) {
-	if !t.known && textenc.ASCIIPrefix(chunk) < len(chunk) {
-		t.Encoding, t.known = textenc.Guess(chunk, t.job.legacy), true
+	if t.known || textenc.ASCIIPrefix(chunk) == len(chunk) {
+		return
+	}
+	if t.known = true; t.job.legacy == "" {
+		t.Encoding = textenc.Guess(chunk)
+	} else if !textenc.IsUTF8(chunk) {
+		t.Encoding, _ = textenc.Named(t.job.legacy) // checked with the config
 	}
 }
 
 func (t *text) decode(chunk []byte) []byte {
-	if t.learn(chunk); t.wide() {
+	if t.learn(chunk); t.Wide() {
 		return chunk
 	}
 	return t.Decode(chunk)

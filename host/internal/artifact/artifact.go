@@ -44,10 +44,17 @@ type Owner struct {
 
 // Info describes an artifact.
 type Info struct {
-	Reference   string
+	Reference string
+	Label
 	ContentType string
 	Size        int64
 	Created     time.Time
+}
+
+// Label is what a plugin says of an artifact beside its type.
+type Label struct {
+	// Key goes into the reference. File is the name of the file that it came from.
+	Key, File, Note string
 }
 
 // New keeps artifacts in s. The location, as given to stores.Open, selects
@@ -67,8 +74,13 @@ func New(s store.Store, location string) *Store {
 // Put stores data durably, and returns its reference: a file's name, or on S3
 // an object's key. The argument key says what the data is, and need not be unique.
 func (s *Store) Put(ctx context.Context, owner Owner, key, contentType string, data []byte) (string, error) {
-	entry := record{Key: key, ContentType: cmp.Or(contentType, unknownType), Size: int64(len(data))}
-	stem := sanitize(key)
+	return s.PutLabelled(ctx, owner, Label{Key: key}, contentType, data)
+}
+
+// PutLabelled is Put with a whole label, which List returns.
+func (s *Store) PutLabelled(ctx context.Context, owner Owner, label Label, contentType string, data []byte) (string, error) {
+	entry := record{Key: label.Key, File: label.File, Note: label.Note, ContentType: cmp.Or(contentType, unknownType), Size: int64(len(data))}
+	stem := sanitize(label.Key)
 	if s.extensions {
 		stem += extension(entry.ContentType)
 	}
@@ -168,7 +180,7 @@ func (s *Store) List(ctx context.Context, owner Owner) ([]Info, error) {
 		if err != nil {
 			return nil, err
 		}
-		infos = append(infos, Info{Reference: name, ContentType: entry.ContentType, Size: entry.Size, Created: entry.Created})
+		infos = append(infos, Info{Reference: name, Label: Label{entry.Key, entry.File, entry.Note}, ContentType: entry.ContentType, Size: entry.Size, Created: entry.Created})
 	}
 	return infos, nil
 }

@@ -31,6 +31,8 @@ type record struct {
 	Session     string    `json:"session,omitempty"`
 	Run         string    `json:"run,omitempty"`
 	Key         string    `json:"key"`
+	File        string    `json:"file,omitempty"`
+	Note        string    `json:"note,omitempty"`
 	ContentType string    `json:"content_type"`
 	Size        int64     `json:"size"`
 	Created     time.Time `json:"created"`

@@ -111,6 +111,7 @@ type Tool struct {
 	Args        []string        // args
 	Export      string          // export
 	Input       *string         // input
+	Effect      string          // effect: "reads" or "changes"
 }
 
 // MCP is one [[mcp]] entry: it has a command or a URL.
@@ -122,6 +123,7 @@ type MCP struct {
 	URL     string            // url
 	Headers map[string]string // headers
 	Timeout time.Duration     // timeout, 60s
+	Effect  string            // effect: of the tools that are not marked read-only
 }
 
 // Subagent is one [[subagent]] entry: another agent.toml offered as a tool.

@@ -21,6 +21,7 @@ func (t *Tool) fields() []field {
 		set("args", &t.Args, listOf(value.literal)),
 		set("export", &t.Export, value.nonEmpty),
 		set("input", &t.Input, optional(value.literal)),
+		set("effect", &t.Effect, choice("effect", "reads", "changes")),
 	}
 }
 
@@ -145,6 +146,7 @@ func (m *MCP) fields() []field {
 		set("url", &m.URL, value.webURL),
 		set("headers", &m.Headers, tableOf(`{ Authorization = "Bearer ${MY_TOKEN}" }`, value.headerValue)),
 		set("timeout", &m.Timeout, value.duration),
+		set("effect", &m.Effect, choice("effect", "reads", "changes")),
 	}
 }
 

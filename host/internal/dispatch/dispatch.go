@@ -151,9 +151,9 @@ func (d *Dispatcher) measure(call *api.Call) {
 		call.Result.Tokens = tokens.Block(*call.Result)
 	}
 	switch call.Hook {
-	case api.BeforeModel, api.AfterModel, api.AfterTool, api.RunTool:
+	case api.BeforeModel, api.AfterModel, api.RunTool:
 		call.Request = d.Summary()
-	case api.ContextOverflow:
+	case api.BeforeInvocation, api.AfterTool, api.ContextOverflow:
 		call.Request = d.Summary()
 		call.Request.Tools = d.Toolbox().Names()
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/state"
 	"github.com/agenthost/agenthost/internal/contract"
 	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/internal/textenc"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -53,12 +54,12 @@ func (d *Dispatcher) invoke(ctx context.Context, p *plugin.Plugin, call api.Call
 
 func (d *Dispatcher) run(ctx context.Context, v *invocation) {
 	p := v.plugin
-	v.caller = &caller{d: d, plugin: p}
+	v.caller = &caller{d: d, plugin: p, bodies: contract.Bodies{Decode: textenc.AppendBlock}}
 	if v.err = ctx.Err(); v.err != nil {
 		return
 	}
 	described := v.caller.bodies.DescribeCall(v.call)
-	described.Config = p.Entry.Config
+	described.Config, described.Folders = p.Entry.Config, plugin.FoldersOf(p.Entry)
 	d.mu.Lock()
 	described.Private = api.Private{Turn: d.turnPrivate[p.Name()], Session: d.Session.Private(p.Name())}
 	d.mu.Unlock()

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/agenthost/agenthost/host/internal/artifact"
 	"github.com/agenthost/agenthost/host/internal/history"
 	"github.com/agenthost/agenthost/host/internal/memory"
 	"github.com/agenthost/agenthost/host/internal/model"
@@ -25,6 +23,7 @@ const (
 	maxModelCalls = 16
 	maxSearches   = 16
 	maxSaved      = 1000
+	maxNoteBytes  = 16 << 10
 	maxHeldBytes  = 256 << 20
 )
 
@@ -92,6 +91,8 @@ func (c *caller) serve(ctx context.Context, request api.ServiceRequest, body []b
 		response.Reference, err = c.saveArtifact(ctx, request)
 	case api.ArtifactsOpen:
 		response, err = c.openArtifact(ctx, request.Reference)
+	case api.ArtifactsList:
+		response.Artifacts, err = c.listArtifacts(ctx)
 	case api.MemorySearch:
 		response.Memories, err = c.searchMemory(ctx, request)
 	case api.ModelCall:
@@ -114,60 +115,6 @@ func (c *caller) readSession(request api.ServiceRequest) (response api.ServiceRe
 		response.Messages = c.bodies.DescribeMessages(contract.Slice(c.d.view().Messages(), request.Offset, request.Length))
 	}
 	return response, err
-}
-
-// hold counts bytes that a call makes the host store or keep in memory.
-func (c *caller) hold(size int) error {
-	if c.heldBytes += int64(size); c.heldBytes > maxHeldBytes {
-		return fmt.Errorf("one call can save and open %d MiB of artifacts", maxHeldBytes>>20)
-	}
-	return nil
-}
-
-func (c *caller) saveArtifact(ctx context.Context, request api.ServiceRequest) (string, error) {
-	if len(c.saved) == maxSaved {
-		return "", fmt.Errorf("one call can save %d artifacts", maxSaved)
-	}
-	data, err := c.bodies.Read(request.Handle, 0, 0)
-	if err == nil {
-		err = c.hold(len(data))
-	}
-	if err != nil {
-		return "", err
-	}
-	reference, err := c.d.Artifacts.Put(ctx, c.d.Owner, request.Key, request.ContentType, data)
-	if err == nil {
-		c.saved = append(c.saved, reference)
-	}
-	return reference, err
-}
-
-func (c *caller) openArtifact(ctx context.Context, reference string) (api.ServiceResponse, error) {
-	data, contentType, err := c.d.Artifacts.Get(ctx, c.d.Owner, reference)
-	if errors.Is(err, artifact.ErrNotFound) {
-		return api.ServiceResponse{}, c.noSuchArtifact(ctx, reference)
-	}
-	if err == nil {
-		err = c.hold(len(data))
-	}
-	if err != nil {
-		return api.ServiceResponse{}, err
-	}
-	return api.ServiceResponse{Handle: c.bodies.Hold(data), Size: len(data), ContentType: contentType}, nil
-}
-
-// noSuchArtifact names the newest artifacts, so that a model can correct a slip.
-func (c *caller) noSuchArtifact(ctx context.Context, reference string) error {
-	const shown = 5
-	stored, _ := c.d.Artifacts.List(ctx, c.d.Owner) // the hint is optional
-	var references []string
-	for _, info := range stored[max(0, len(stored)-shown):] {
-		references = append(references, info.Reference)
-	}
-	if len(references) == 0 {
-		return fmt.Errorf("this session has no artifact %.200q", reference)
-	}
-	return fmt.Errorf("this session has no artifact %.200q; its newest are: %s", reference, strings.Join(references, ", "))
 }
 
 // searchMemory takes the user from the session: a plugin has no way to name one.

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/agenthost/agenthost/host/internal/plugin"
 	"github.com/agenthost/agenthost/host/internal/telemetry"
+	"github.com/agenthost/agenthost/internal/contract"
 	"github.com/agenthost/agenthost/internal/jsonline"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -84,6 +87,9 @@ type ToolRun struct {
 func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.ToolCall, onDone func()) *ToolRun {
 	use.Name = tool.Spec.Name
 	call := api.Call{Hook: api.RunTool, Tool: &use}
+	if d.storesLargeResults(use) {
+		call.WholeUpTo = int(min(tool.Plugin.Entry.MaxOutput, math.MaxInt32))
+	}
 	d.measure(&call)
 	run := &ToolRun{d: d, done: make(chan struct{})}
 	// Calls that share an instance's memory keep their order.
@@ -102,6 +108,18 @@ func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.T
 		end(run.invocation.reply, run.invocation.err)
 	}()
 	return run
+}
+
+// storesLargeResults reports whether a plugin that can store a result, and put
+// something in its place, has asked for this tool's large results alone.
+func (d *Dispatcher) storesLargeResults(use api.ToolCall) bool {
+	return slices.ContainsFunc(d.Plugins.Subscribers(api.AfterTool), func(p *plugin.Plugin) bool {
+		takes := func(size int) bool {
+			_, modify := contract.Wants(p.Manifest.Hooks, &api.Call{Hook: api.AfterTool, Tool: &use, Result: &api.Block{Tokens: size}})
+			return modify
+		}
+		return p.Granted(api.ArtifactsService) && takes(math.MaxInt) && !takes(0)
+	})
 }
 
 // Done reports whether Finish would return without waiting for the tool.

@@ -71,6 +71,10 @@ func (t *turn) acceptAnswer() (accepted bool, err error) {
 
 // jsonIn finds the value in an answer, also inside a code fence or a sentence.
 func jsonIn(text string) (json.RawMessage, error) {
+	if json.Valid([]byte(text)) { // a tag here is inside a string
+		return compacted(text)
+	}
+	text = afterThinking(text)
 	candidates := []string{text}
 	if _, fenced, found := strings.Cut(text, "```"); found {
 		fenced, _, _ = strings.Cut(strings.TrimPrefix(fenced, "json"), "```")
@@ -80,10 +84,49 @@ func jsonIn(text string) (json.RawMessage, error) {
 		candidates = append(candidates, text[first:last+1])
 	}
 	for _, candidate := range candidates {
-		var compact bytes.Buffer
-		if json.Compact(&compact, []byte(candidate)) == nil {
-			return compact.Bytes(), nil
+		if value, err := compacted(candidate); err == nil {
+			return value, nil
 		}
 	}
 	return nil, errors.New("it is not JSON")
+}
+
+func compacted(text string) (json.RawMessage, error) {
+	var compact bytes.Buffer
+	err := json.Compact(&compact, []byte(text))
+	return compact.Bytes(), err
+}
+
+// afterThinking drops the reasoning that open models write into their answer.
+// Its opening tag is missing where the chat template wrote it, and its closing
+// tag where the model never got to an answer.
+func afterThinking(text string) string {
+	for _, tags := range [][2]string{{"<think>", "</think>"}, {"<thinking>", "</thinking>"}, {"<reasoning>", "</reasoning>"}, {"[THINK]", "[/THINK]"}} {
+		for end := indexOutsideStrings(text, tags[1]); end >= 0; end = indexOutsideStrings(text, tags[1]) {
+			text = text[end+len(tags[1]):]
+		}
+		if start := indexOutsideStrings(text, tags[0]); start >= 0 {
+			text = text[:start]
+		}
+	}
+	return text
+}
+
+// indexOutsideStrings passes over a tag that is quoted in a JSON object or array.
+func indexOutsideStrings(text, tag string) int {
+	if !strings.Contains(text, tag) {
+		return -1
+	}
+	for i := 0; i < len(text); i++ {
+		if strings.HasPrefix(text[i:], tag) {
+			return i
+		}
+		if text[i] == '{' || text[i] == '[' {
+			decoder := json.NewDecoder(strings.NewReader(text[i:]))
+			if decoder.Decode(new(json.RawMessage)) == nil {
+				i += int(decoder.InputOffset()) - 1
+			}
+		}
+	}
+	return -1
 }

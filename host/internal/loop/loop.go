@@ -15,6 +15,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/plugin"
 	"github.com/agenthost/agenthost/host/internal/session"
 	"github.com/agenthost/agenthost/host/internal/trace"
+	"github.com/agenthost/agenthost/internal/textenc"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -104,12 +105,23 @@ func (t *turn) converse(ctx context.Context) error {
 	}
 }
 
+// readPrompt makes the prompt's text Unicode, and tells the user of any guess.
+func (t *turn) readPrompt() (blocks []api.Block) {
+	for _, block := range t.Prompt {
+		before := len(blocks)
+		if blocks = textenc.AppendBlock(blocks, block); len(blocks) > before+1 {
+			t.Emit(api.Event{Type: api.WarningEvent, Text: cmp.Or(block.Name, "the prompt") + " is not Unicode, and was read as " + textenc.Noted(blocks[before+1].Text)})
+		}
+	}
+	return blocks
+}
+
 // begin puts the prompt into the log. A plugin may answer it in the model's place.
 func (t *turn) begin(ctx context.Context) (answered bool, err error) {
 	if err := t.hooks.ChangeState(ctx, UserAuthor, t.State); err != nil {
 		return false, StateError{err}
 	}
-	call := api.Call{Hook: api.BeforeInvocation, Message: &api.Message{Role: api.User, Content: t.Prompt}}
+	call := api.Call{Hook: api.BeforeInvocation, Message: &api.Message{Role: api.User, Content: t.readPrompt()}}
 	verdict, err := t.hooks.Fire(ctx, &call)
 	if err != nil {
 		return false, err

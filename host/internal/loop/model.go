@@ -15,7 +15,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/session"
 	"github.com/agenthost/agenthost/host/internal/state"
 	"github.com/agenthost/agenthost/host/internal/template"
-	"github.com/agenthost/agenthost/internal/textfile"
+	"github.com/agenthost/agenthost/internal/textenc"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -212,8 +212,8 @@ func (t *turn) render(ctx context.Context, lookup func(key string) (json.RawMess
 			if err != nil {
 				return "", false, err
 			}
-			content, err := textfile.Decode(data)
-			return content, true, err
+			content, _, err := textenc.Read(data, "")
+			return string(content), true, err
 		})
 	}
 	return t.Format.addTo(text), err

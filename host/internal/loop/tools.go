@@ -41,18 +41,21 @@ func (t *turn) callsIn(content []api.Block) []*toolCall {
 }
 
 // runTools gives every call a result, and adds them to the log in call order.
-// Once there is a reason to stop, no further tool starts. Only the tools run
-// side by side: their hooks fire one after another, in call order.
+// Once there is a reason to stop, no further tool starts. Only reading tools
+// run side by side: hooks fire one after another, in call order.
 func (t *turn) runTools(ctx context.Context, calls []*toolCall, stop error) error {
 	// A tool can change the world, so all that led to it must survive a crash.
 	stop = cmp.Or(stop, t.Session.Commit(t.closing))
 	slots := make(chan struct{}, t.Agent.MaxParallelTools)
-	finished := 0
+	finished, afterChange := 0, false
 	for i, call := range calls {
+		tool := t.hooks.Toolbox().Find(call.asked.Name)
+		changes := tool != nil && tool.Changes(call.asked.JSON)
 		slots <- struct{}{}
-		for ; finished < i && (calls[finished].run == nil || calls[finished].run.Done()); finished++ {
+		for ; finished < i && (changes || afterChange || calls[finished].run == nil || calls[finished].run.Done()); finished++ {
 			stop = t.finishTool(ctx, calls[finished], stop)
 		}
+		afterChange = changes
 		stop = t.startTool(ctx, call, stop, func() { <-slots })
 	}
 	for _, call := range calls[finished:] {
@@ -113,7 +116,7 @@ func (t *turn) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) 
 		call.result.Content, call.result.IsError = verdict.Content, verdict.IsError != nil && *verdict.IsError
 		return nil, nil
 	}
-	if err := checkArguments(tool, call.use.Input); err != nil {
+	if call.use.Input, err = checkArguments(tool, call.use.Input); err != nil {
 		call.fail("The arguments do not fit the tool's schema: %v", err)
 		return nil, nil
 	}
@@ -183,7 +186,7 @@ func whyStopped(stop error) string {
 // checkArguments also refuses keys that differ in case alone or not at all:
 // decoders disagree on which one counts, so a tool could act on another value
 // than the one that was authorized.
-func checkArguments(tool *plugin.Tool, input json.RawMessage) error {
+func checkArguments(tool *plugin.Tool, input json.RawMessage) (json.RawMessage, error) {
 	decoder := json.NewDecoder(bytes.NewReader(input))
 	seen := map[string]bool{}
 	for _, err := decoder.Token(); err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
@@ -191,11 +194,15 @@ func checkArguments(tool *plugin.Tool, input json.RawMessage) error {
 		key, _ := token.(string)
 		folded := strings.ToUpper(strings.ToLower(key))
 		if seen[folded] {
-			return fmt.Errorf("%.80q is given twice", key)
+			return input, fmt.Errorf("%.80q is given twice", key)
 		}
 		seen[folded] = true
 	}
-	return tool.Validate(input)
+	if tool.Validate(input) == nil {
+		return input, nil
+	}
+	input = tool.WithoutBlanks(input)
+	return input, tool.Validate(input)
 }
 
 // CallTool runs one tool with its hooks and no model, and ends the scene's session.

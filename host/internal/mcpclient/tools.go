@@ -1,6 +1,7 @@
 package mcpclient
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -64,7 +65,12 @@ func (c *Client) listTools(ctx context.Context, conn *connection) error {
 				return fmt.Errorf("it offers more than %d tools", maxTools)
 			}
 			schema, _ := jsonline.Marshal(tool.InputSchema) // it was decoded from JSON
-			specs = append(specs, api.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: schema})
+			// In MCP, a tool that does not say otherwise may change things.
+			effect := cmp.Or(api.Effect(c.entry.Effect), api.Changes)
+			if tool.Annotations != nil && tool.Annotations.ReadOnlyHint {
+				effect = api.Reads
+			}
+			specs = append(specs, api.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: schema, Effect: effect})
 		}
 	}
 	c.tools.mu.Lock()

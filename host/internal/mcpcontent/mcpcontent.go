@@ -3,11 +3,11 @@
 package mcpcontent
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"mime"
 	"net/http"
 	"path"
 	"reflect"
@@ -15,6 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/agenthost/agenthost/internal/excerpt"
+	"github.com/agenthost/agenthost/internal/gunzip"
+	"github.com/agenthost/agenthost/internal/textenc"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -55,7 +57,11 @@ func (i Item) Block() api.Block {
 	case i.Type == "resource_link":
 		return api.Text(strings.TrimSpace(fmt.Sprintf("[%s](%s) %s", i.Name, i.URI, i.Description)))
 	case i.Text != "" || i.Type == "text" || i.URI != "" && encoded == "":
-		return api.Text(i.Text)
+		text := api.Text(i.Text)
+		if path.Ext(i.URI) != "" { // a file, after which a table is named
+			text.Name = fileName(i.URI)
+		}
+		return text
 	case encoded == "":
 		return api.Text("(Left out content that is empty or of an unknown kind.)")
 	}
@@ -66,21 +72,46 @@ func (i Item) Block() api.Block {
 	case i.Type == "audio":
 		return leftOut(data, i.MimeType)
 	}
-	return FromBytes(data, i.MimeType, path.Base(cmp.Or(i.URI, "document")))
+	return FromBytes(data, i.MimeType, fileName(i.URI))
 }
 
-// FromBytes makes text, an image or a named PDF. The media type may be empty.
-func FromBytes(data []byte, mediaType, name string) api.Block {
-	sniffed := http.DetectContentType(data)
-	switch image, isImage := excerpt.Image(data); {
-	case isImage:
-		return image
-	case len(data) > 0 && cmp.Or(mediaType, sniffed) == "application/pdf":
-		return api.Block{Type: api.DocumentBlock, Format: "pdf", Name: name, Data: data}
-	case bytes.IndexByte(data, 0) < 0 && (utf8.Valid(data) || strings.HasPrefix(cmp.Or(mediaType, sniffed), "text/")):
-		return api.Text(string(data))
+func fileName(uri string) string {
+	if uri == "" {
+		return ""
 	}
-	return leftOut(data, mediaType)
+	return path.Base(uri)
+}
+
+// FromBytes makes text, an image, a PDF or a workbook. The media type and the name
+// may be empty. Text in a legacy encoding is read when the reply is resolved.
+func FromBytes(data []byte, mediaType, name string) api.Block {
+	const maxUnpacked = 32 << 20
+	data, err := gunzip.IfPacked(data, maxUnpacked)
+	if err != nil {
+		return api.Text("(Left out gzipped data: " + err.Error() + ".)")
+	}
+	if image, isImage := excerpt.Image(data); isImage {
+		return image
+	}
+	if workbook, isWorkbook := excerpt.Workbook(data, cmp.Or(name, "output")); isWorkbook {
+		return workbook
+	}
+	sniffed := http.DetectContentType(data)
+	if len(data) > 0 && cmp.Or(mediaType, sniffed) == "application/pdf" {
+		return api.Block{Type: api.DocumentBlock, Format: "pdf", Name: cmp.Or(name, "document"), Data: data}
+	}
+	_, parameters, _ := mime.ParseMediaType(mediaType)
+	if _, err := textenc.Named(parameters["charset"]); err != nil {
+		delete(parameters, "charset")
+	}
+	text, encoding, err := textenc.Read(data, parameters["charset"])
+	switch {
+	case err != nil, !encoding.Wide() && !utf8.Valid(data) && !strings.HasPrefix(mediaType, "text/") && !strings.HasPrefix(sniffed, "text/"):
+		return leftOut(data, mediaType)
+	case encoding.Note() != "":
+		return api.Block{Type: api.TextBlock, Text: string(data), Format: encoding.Name, Name: name}
+	}
+	return api.Block{Type: api.TextBlock, Text: string(text), Name: name}
 }
 
 func leftOut(data []byte, mediaType string) api.Block {

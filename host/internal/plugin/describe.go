@@ -24,7 +24,7 @@ import (
 
 const (
 	// Raise this when a Description gains a field or is worked out differently.
-	descriptionFormat = 2
+	descriptionFormat = 3
 	maxManifestBytes  = 1 << 20
 	describeTimeout   = 30 * time.Second
 )
@@ -71,7 +71,7 @@ func (l *Loader) Describe(ctx context.Context, entry config.Plugin, module sourc
 
 // DescriptionName names a cached description after all that it depends on.
 func DescriptionName(entry config.Plugin, module source.Module) string {
-	key, _ := json.Marshal([]any{descriptionFormat, module.Digest, entry.Config, entry.Tools}) // the loader has checked their JSON
+	key, _ := json.Marshal([]any{descriptionFormat, module.Digest, entry.Config, entry.Tools, FoldersOf(entry)}) // the loader has checked their JSON
 	return fmt.Sprintf("%x.json", sha256.Sum256(key))
 }
 
@@ -133,7 +133,7 @@ func (l *Loader) callUngranted(ctx context.Context, entry config.Plugin, module 
 }
 
 func (l *Loader) describeNative(ctx context.Context, entry config.Plugin, module source.Module) (manifest api.Manifest, err error) {
-	input, err := jsonline.Marshal(map[string]any{"abi": api.ABIVersion, "config": entry.Config})
+	input, err := jsonline.Marshal(map[string]any{"abi": api.ABIVersion, "config": entry.Config, "folders": FoldersOf(entry)})
 	if err != nil {
 		return manifest, err
 	}
@@ -173,6 +173,11 @@ func checkManifest(manifest api.Manifest) error {
 		}
 		if s.Modify && s.Hook == api.StreamEvent {
 			return errors.New("stream_event can only be observed; after_model can change a reply")
+		}
+	}
+	for _, tool := range manifest.Tools {
+		if tool.Effect != "" && tool.Effect != api.Reads && tool.Effect != api.Changes {
+			return fmt.Errorf("its tool %.80q has the effect %.40q, which is neither %q nor %q", tool.Name, tool.Effect, api.Reads, api.Changes)
 		}
 	}
 	for _, service := range manifest.Needs.Services {

@@ -14,6 +14,11 @@ import (
 // folderToChoose stands in a suggested grant for the folder on the host.
 const folderToChoose = "./FOLDER"
 
+// FoldersOf is what a plugin is told of its folder grants.
+func FoldersOf(entry config.Plugin) api.Folders {
+	return api.Folders{Read: slices.Sorted(maps.Keys(entry.Allow.Read)), Write: slices.Sorted(maps.Keys(entry.Allow.Write))}
+}
+
 // Missing gives what a manifest asks for beyond allow, in the form of grants.
 func Missing(allow config.Allow, manifest api.Manifest) config.Allow {
 	all := withNeeds(allow, manifest)

@@ -46,7 +46,7 @@ func (l *Loader) newRunner(entry config.Plugin, module source.Module, descriptio
 	}
 	g := &guest{
 		entry: entry, engine: l.Engine, policy: policy, source: l.sandboxSource(entry, module),
-		options: sandbox.PoolOptions{MaxInstances: poolSize(entry), IdleTimeout: idleInstanceLife},
+		options: sandbox.PoolOptions{MaxInstances: poolSize(entry), IdleTimeout: idleInstanceLife, KeepLarge: description.Manifest.Caches},
 	}
 	if description.Kind.keepsState() {
 		g.options = sandbox.PoolOptions{MaxInstances: maxKeptInstances, IdleTimeout: keptInstanceLife, Sticky: true}

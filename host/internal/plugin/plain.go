@@ -61,7 +61,7 @@ func (d Description) plainTools(entry config.Plugin) (specs []api.ToolSpec, err 
 		if _, err := d.exportFor(tool); err != nil {
 			return nil, fmt.Errorf("tool %s: %w", tool.Name, err)
 		}
-		specs = append(specs, api.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
+		specs = append(specs, api.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema, Effect: api.Effect(tool.Effect)})
 	}
 	return specs, nil
 }
@@ -122,5 +122,5 @@ func outputBlock(output []byte) api.Block {
 	if len(output) == 0 {
 		return api.Text("(no output)")
 	}
-	return mcpcontent.FromBytes(output, "", "output")
+	return mcpcontent.FromBytes(output, "", "")
 }

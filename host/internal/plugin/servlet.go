@@ -43,6 +43,7 @@ func (d dialect) listTools(call func(sandbox.Call) ([]byte, error)) ([]api.ToolS
 	type tool struct {
 		Name, Title, Description string
 		InputSchema              json.RawMessage
+		Annotations              struct{ ReadOnlyHint *bool }
 	}
 	var list struct {
 		Tools []tool
@@ -57,6 +58,9 @@ func (d dialect) listTools(call func(sandbox.Call) ([]byte, error)) ([]api.ToolS
 	specs := make([]api.ToolSpec, len(list.Tools))
 	for i, t := range list.Tools {
 		specs[i] = api.ToolSpec{Name: t.Name, Description: cmp.Or(t.Description, t.Title), Schema: t.InputSchema}
+		if hint := t.Annotations.ReadOnlyHint; hint != nil {
+			specs[i].Effect = map[bool]api.Effect{true: api.Reads, false: api.Changes}[*hint]
+		}
 	}
 	return specs, nil
 }

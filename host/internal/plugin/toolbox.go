@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/agenthost/agenthost/host/internal/model"
 	"github.com/agenthost/agenthost/host/internal/schema"
+	"github.com/agenthost/agenthost/internal/jsonline"
 	"github.com/agenthost/agenthost/internal/tokens"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -37,6 +39,57 @@ func (t *Tool) Validate(input json.RawMessage) error {
 		return nil
 	}
 	return t.schema.Validate(input)
+}
+
+// WithoutBlanks drops the optional arguments that are empty in a way that the schema
+// refuses. Some models fill in every parameter, with null or "" where they mean none.
+func (t *Tool) WithoutBlanks(input json.RawMessage) json.RawMessage {
+	var given arguments
+	if json.Unmarshal(input, &given) != nil {
+		return input
+	}
+	kept := maps.Clone(given)
+	maps.DeleteFunc(kept, func(_ string, value json.RawMessage) bool {
+		return slices.Contains([]string{"null", `""`, "{}", "[]"}, string(bytes.Join(bytes.Fields(value), nil)))
+	})
+	var schema struct{ Required []string }
+	_ = json.Unmarshal(t.modelSchema, &schema) // it has been compiled
+	for _, name := range schema.Required {
+		if value, found := given[name]; found {
+			kept[name] = value
+		}
+	}
+	fits := func() bool {
+		encoded, _ := jsonline.Marshal(kept) // they were decoded from JSON
+		if t.Validate(encoded) != nil {
+			return false
+		}
+		input = encoded
+		return true
+	}
+	if len(kept) == len(given) || !fits() {
+		return input
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, has := kept[name]; !has {
+			if kept[name] = given[name]; !fits() {
+				delete(kept, name)
+			}
+		}
+	}
+	return input
+}
+
+// Changes reports whether a call may change something, and so must keep its place.
+func (t *Tool) Changes(input json.RawMessage) bool {
+	if t.Spec.Effect != api.Reads {
+		return t.Spec.Effect != "" || len(t.Plugin.Entry.Allow.Write) > 0
+	}
+	var given arguments
+	if len(t.Spec.ChangesWith) > 0 {
+		_ = json.Unmarshal(input, &given) // if it is no object, the tool does not run
+	}
+	return slices.ContainsFunc(t.Spec.ChangesWith, func(name string) bool { return given.text(name) != "" })
 }
 
 // Toolbox is the tools on offer, each under a name of its own. It never changes.

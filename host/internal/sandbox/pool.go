@@ -24,6 +24,7 @@ type PoolOptions struct {
 	IdleTimeout  time.Duration // 0 is for ever
 	Sticky       bool          // an owner has one instance, and its calls take turns
 	Fresh        bool          // an instance serves one call
+	KeepLarge    bool          // the last instance to have grown past maxIdleMemory stays
 }
 
 // Pool runs calls on instances of one module, under one policy. It is safe for
@@ -143,9 +144,13 @@ func (p *Pool) putBack(m *member) {
 	i := slices.Index(p.members, m)
 	p.members = append(slices.Delete(p.members, i, i+1), m)
 	m.busy, m.idleSince = false, time.Now()
-	if m.spoiled || m.released || !p.options.Sticky && len(m.memory.guest()) > maxIdleMemory {
+	large := func(m *member) bool { return !p.options.Sticky && len(m.memory.guest()) > maxIdleMemory }
+	if m.spoiled || m.released || large(m) && !p.options.KeepLarge {
 		p.drop(func(other *member) bool { return other == m })
-	} else if p.sweeper == nil && p.options.IdleTimeout > 0 {
+	} else if large(m) {
+		p.drop(func(other *member) bool { return other != m && !other.busy && large(other) })
+	}
+	if p.sweeper == nil && p.options.IdleTimeout > 0 && slices.Contains(p.members, m) {
 		p.sweeper = time.AfterFunc(p.options.IdleTimeout, p.sweep)
 	}
 	p.wake()

@@ -93,6 +93,13 @@ func TestIdleAndSwollenInstancesAreDropped(t *testing.T) {
 	wantOutput(t, pool, "hoard 70", "done")
 	wantOutput(t, pool, "count", "1")
 
+	pool = newPool(t, guest(t), Policy{}, PoolOptions{MaxInstances: 2, KeepLarge: true})
+	for _, owner := range []string{"a", "b"} {
+		if _, err := pool.Call(t.Context(), Call{Export: "do", Input: []byte("hoard 70"), Owner: owner}); err != nil || pool.size() != 1 {
+			t.Fatalf("%d large instances are kept (%v)", pool.size(), err)
+		}
+	}
+
 	pool = newPool(t, guest(t), Policy{}, PoolOptions{MaxInstances: 2, IdleTimeout: 20 * time.Millisecond})
 	countFor(t, pool, "a", "b")
 	for limit := time.Now().Add(time.Minute); pool.size() > 0; time.Sleep(10 * time.Millisecond) {

@@ -4,3 +4,6 @@ package bridge
 
 // Handle answers a call. It is set by pluginapi, whose types cannot be named here.
 var Handle any
+
+// Describe gives the manifest for a config and folders.
+var Describe any
