@@ -8,7 +8,7 @@ import (
 	"github.com/agenthost/agenthost/internal/sources"
 )
 
-//go:embed go.mod go.sum pluginapi plugins tools-wasm/*/*.go internal/contract internal/jsonline internal/textfile internal/tokens internal/excerpt internal/gunzip internal/textenc
+//go:embed go.mod go.sum pluginapi plugins tools-wasm/*/*.go internal/contract internal/jsonline internal/tokens internal/excerpt internal/gunzip internal/textenc
 var files embed.FS
 
 func init() { sources.Files = files }

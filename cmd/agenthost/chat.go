@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -102,8 +103,12 @@ func (c *chat) resume(ctx context.Context) (prompts []string, err error) {
 	c.stored = err == nil
 	c.next.UserID = cmp.Or(c.next.UserID, session.User) // for /new
 	for _, message := range session.Messages {
-		if message.Role == pluginapi.User && len(message.Content) > 0 && message.Content[0].Type == pluginapi.TextBlock {
-			prompts = append(prompts, message.Content[0].Text)
+		// What was typed comes before its attachments, or after their outlines.
+		typed := slices.IndexFunc(message.Content, func(b pluginapi.Block) bool {
+			return b.Type == pluginapi.TextBlock && !strings.Contains(b.Text, "\nTable ")
+		})
+		if message.Role == pluginapi.User && typed >= 0 {
+			prompts = append(prompts, message.Content[typed].Text)
 		}
 	}
 	return prompts, err

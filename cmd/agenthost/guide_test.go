@@ -31,10 +31,11 @@ func TestGettingStarted(t *testing.T) {
 	}})
 	shell := exec.CommandContext(t.Context(), "sh", "-ec", script.String())
 	shell.Dir = t.TempDir()
+	agenttest.Write(t, filepath.Join(shell.Dir, "sales.csv"), "region,sold\nNorth,3\n")
 	shell.Env = append(append(os.Environ(), model.Env()...),
 		"AGENTHOST_CACHE_DIR="+checkout.CacheDir(), "PATH="+filepath.Dir(agenttest.Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	output, err := shell.CombinedOutput()
-	if err != nil || strings.Count(string(output), "First said: I am going to Osaka.") != 4 {
+	if err != nil || strings.Count(string(output), "First said: I am going to Osaka.") != 4 || !strings.Contains(string(output), "Table sales, 1 row") {
 		t.Errorf("%v\n%s", err, output)
 	}
 }

@@ -23,7 +23,7 @@ func main() {
 }
 
 func compare(out io.Writer, binary, dir string) error {
-	fmt.Fprintf(out, "The model is scripted. The Wasm plugins, the tool and the jq query really run.\nTask: %s\n", task)
+	fmt.Fprintf(out, "The model is scripted. The Wasm plugins, the tool and the SQL query really run.\nTask: %s\n", task)
 	var runs [2][]int
 	for i, variant := range []string{"without", "with"} {
 		fmt.Fprintf(out, "\n--- %s the offloader\n", variant)

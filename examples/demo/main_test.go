@@ -22,7 +22,7 @@ func TestDemo(t *testing.T) {
 	}
 	for _, want := range []string{
 		`\AThe model is scripted`,
-		`Tool #2: retrieve_offloaded_content\n\{"Engineering":40,"HR":40,"Marketing":40,"Sales":40,"Support":40\}\n`,
+		`Tool #2: query_data\ndepartment,users\nEngineering,40\nHR,40\nMarketing,40\nSales,40\nSupport,40\n`,
 		`cycle 2 +21\d{3} +\d{3}\ncycle 3 +- +\d{3}\ntotal .* 9\d% fewer\n\z`,
 	} {
 		if !regexp.MustCompile(want).MatchString(out.String()) {

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+
+	"github.com/agenthost/agenthost/plugins/internal/csvtable"
+	"github.com/agenthost/agenthost/plugins/internal/jsonscan"
 )
 
 // maxDecoded bounds the memory of a query's input, so that the guest refuses
@@ -30,31 +33,31 @@ func objectBytes(members int) int {
 // decode returns a query's input: a JSON value, or an array of the rows of JSON
 // Lines or CSV.
 func decode(text string) (any, error) {
-	s := newScanner(text)
-	first := s.peek()
-	d := decoder{scanner: s, room: maxDecoded - len(text)}
-	for d.more() {
+	s := jsonscan.New(text)
+	first := s.Peek()
+	d := decoder{Scanner: s, room: maxDecoded - len(text)}
+	for d.More() {
 		d.push(d.value())
 	}
 	switch {
-	case s.err == nil && len(d.items) == 1:
+	case s.Err == nil && len(d.items) == 1:
 		return d.items[0], nil
-	case s.err == nil && len(d.items) > 1:
+	case s.Err == nil && len(d.items) > 1:
 		return d.items, nil
-	case errors.Is(s.err, errTooManyValues):
-		return nil, s.err
+	case errors.Is(s.Err, errTooManyValues):
+		return nil, s.Err
 	}
-	if t := findTable(text); t != nil {
-		return t.decode()
+	if t := csvtable.Find(text); t != nil {
+		return decodeTable(t, len(text))
 	}
 	if first == '{' || first == '[' {
-		return nil, fmt.Errorf("this content is not valid JSON (%w); use pattern, line_range or offset", s.err)
+		return nil, fmt.Errorf("this content is not valid JSON (%w); use pattern, line_range or offset", s.Err)
 	}
 	return nil, errors.New("query needs JSON, JSON Lines or CSV, and this is other text; use pattern, line_range or offset")
 }
 
 type decoder struct {
-	*scanner
+	*jsonscan.Scanner
 	room int
 	// The members of open arrays and objects wait on these stacks, so that each
 	// is allocated once, at its final size.
@@ -65,20 +68,20 @@ type decoder struct {
 func (d *decoder) spend(bytes int) {
 	// Growing a stack leaves its old copies behind.
 	if d.room -= bytes; d.room < 2*valueBytes*len(d.items) {
-		d.stop(errTooManyValues)
+		d.Stop(errTooManyValues)
 	}
 }
 
 func (d *decoder) value() any {
 	base := len(d.items)
-	switch d.peek() {
+	switch d.Peek() {
 	case '{':
 		keyBase := len(d.keys)
-		for more := d.open('}'); more; more = d.next('}') {
-			d.keys = append(d.keys, d.key())
+		for more := d.Open('}'); more; more = d.Next('}') {
+			d.keys = append(d.keys, d.Key())
 			d.push(d.value())
 		}
-		if d.spend(objectBytes(len(d.keys) - keyBase)); d.err != nil {
+		if d.spend(objectBytes(len(d.keys) - keyBase)); d.Err != nil {
 			return nil
 		}
 		object := make(map[string]any, len(d.keys)-keyBase)
@@ -88,21 +91,21 @@ func (d *decoder) value() any {
 		d.keys, d.items = d.keys[:keyBase], d.items[:base]
 		return object
 	case '[':
-		for more := d.open(']'); more; more = d.next(']') {
+		for more := d.Open(']'); more; more = d.Next(']') {
 			d.push(d.value())
 		}
 		array := d.items[base:]
 		d.items = d.items[:base]
-		if d.spend(arrayBytes + valueBytes*len(array)); d.err != nil {
+		if d.spend(arrayBytes + valueBytes*len(array)); d.Err != nil {
 			return nil
 		}
 		return append([]any{}, array...)
 	case '"':
 		d.spend(valueBytes)
-		return d.quoted()
+		return d.Quoted()
 	}
 	d.spend(valueBytes / 2)
-	return d.scalar()
+	return d.Scalar()
 }
 
 func (d *decoder) push(value any) {
@@ -110,4 +113,34 @@ func (d *decoder) push(value any) {
 		d.items = slices.Grow(d.items, len(d.items)+16) // append's small steps would leave five times as much behind
 	}
 	d.items = append(d.items, value)
+}
+
+// rowOf gives an object or, in a table without a header, an array.
+func rowOf(t *csvtable.Table, cells []string) any {
+	if t.Header == nil {
+		array := make([]any, len(t.Columns))
+		for i := range array {
+			array[i] = t.Value(cells, i)
+		}
+		return array
+	}
+	object := make(map[string]any, len(t.Columns))
+	for i := range t.Columns {
+		if name := t.Columns[i].Name; name != "" {
+			object[name] = t.Value(cells, i)
+		}
+	}
+	return object
+}
+
+func decodeTable(t *csvtable.Table, size int) (any, error) {
+	if err := t.Survey(nil); err != nil {
+		return nil, fmt.Errorf("%w; use pattern, line_range or offset", err)
+	}
+	if size+t.Rows*(objectBytes(len(t.Columns))+valueBytes*(1+len(t.Columns))) > maxDecoded {
+		return nil, errTooManyValues
+	}
+	rows := make([]any, 0, t.Rows)
+	err := t.Each(func(cells []string) { rows = append(rows, rowOf(t, cells)) })
+	return rows, err
 }

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"errors"
-	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -12,6 +10,7 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/agenthost/agenthost/pluginapi/plugintest"
+	"github.com/agenthost/agenthost/plugins/internal/jsonscan"
 )
 
 func TestTablesAsPeopleSaveThem(t *testing.T) {
@@ -67,7 +66,7 @@ func TestDoubtfulTablesSaySo(t *testing.T) {
 		{"a,b\n" + strings.Repeat("y,2\n", 5) + "Lee, Ann,3\n", `"column_3":3`, "1 row with more cells than the header"},
 		{"a,b\nx,5%\ny,7.5%\n", `"b":7.5}`, `Column "b" is in %.`},
 		{"a,b\nx,$5\ny,€7\n", `"b":"$5"`, `b: string "$5"|"€7"`},
-		{"a,b\n,$\n" + strings.Repeat("y,2\n", 5), `{"a":"y","b":2}`, `1 cell of text among its numbers, such as "$"`},
+		{"a,b\n,$\n" + strings.Repeat("y,2\n", 5), `[{"a":"y","b":2},`, `Column "b" is in $.`},
 		{"a,a\n1,2\n", `{"a":1,"a_2":2`, "a_2"},
 		{"a,b\n5\" disk,\"two\nlines\"\n", `{"a":"5\" disk","b":"two\nlines"}`, "CSV, 1 row"},
 		{"a,b\nx,1\ny,2\nTotal,3\n", `"b":2}]`, `Left out 1 line of notes or totals, such as "Total,3"`},
@@ -89,9 +88,9 @@ func TestTooManyValuesAreRefused(t *testing.T) {
 	if _, err := decode("a,b\n" + strings.Repeat("1,2\n", 900_000)); !errors.Is(err, errTooManyValues) {
 		t.Errorf("a table: %v", err)
 	}
-	d := decoder{scanner: newScanner(users(1000)), room: 100_000}
-	if d.value(); !errors.Is(d.err, errTooManyValues) {
-		t.Errorf("JSON: %v", d.err)
+	d := decoder{Scanner: jsonscan.New(users(1000)), room: 100_000}
+	if d.value(); !errors.Is(d.Err, errTooManyValues) {
+		t.Errorf("JSON: %v", d.Err)
 	}
 }
 
@@ -100,13 +99,13 @@ func FuzzDecodeAgreesWithEncodingJSON(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if !utf8.ValidString(text) || len(text) > maxNesting || unwrap(text) != text || strings.Contains(text, "NaN") || strings.Contains(text, "Infinity") {
+		if !utf8.ValidString(text) || len(text) > jsonscan.MaxNesting || jsonscan.Unwrap(text) != text || strings.Contains(text, "NaN") || strings.Contains(text, "Infinity") {
 			return
 		}
-		d := decoder{scanner: newScanner(text), room: maxDecoded}
+		d := decoder{Scanner: jsonscan.New(text), room: maxDecoded}
 		got := d.value()
-		if valid := d.err == nil && !d.more(); valid != json.Valid([]byte(text)) {
-			t.Fatalf("valid is %v (%v)", valid, d.err)
+		if valid := d.Err == nil && !d.More(); valid != json.Valid([]byte(text)) {
+			t.Fatalf("valid is %v (%v)", valid, d.Err)
 		} else if !valid {
 			return
 		}
@@ -115,25 +114,6 @@ func FuzzDecodeAgreesWithEncodingJSON(f *testing.F) {
 		reference.UseNumber()
 		if err := reference.Decode(&want); err != nil || gojq.Compare(got, want) != 0 {
 			t.Fatalf("got %v, want %v (%v)", got, want, err)
-		}
-	})
-}
-
-func FuzzCSVReadsWhatEncodingCSVWrites(f *testing.F) {
-	f.Add("a,b", `say "hi"`, "two\nlines")
-	f.Fuzz(func(t *testing.T, a, b, c string) {
-		var text strings.Builder
-		if err := csv.NewWriter(&text).WriteAll([][]string{{a, b, c}, {a, b, c}}); err != nil {
-			t.Fatal(err)
-		}
-		r, want := csvReader{text: text.String(), separator: ','}, []string{trimCell(a), trimCell(b), trimCell(c)}
-		for range 2 {
-			if !r.next() || !reflect.DeepEqual(r.cells, want) {
-				t.Fatalf("read %q from %q (%v)", r.cells, r.text, r.err)
-			}
-		}
-		if r.next() {
-			t.Fatalf("a third record: %q", r.cells)
 		}
 	})
 }

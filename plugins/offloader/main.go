@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
-	"github.com/agenthost/agenthost/internal/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/plugins/internal/placeholder"
 )
@@ -19,7 +17,7 @@ const defaultPreviewTokens = 1000
 type config struct {
 	MaxResultTokens int                   `json:"max_result_tokens" default:"2500" minimum:"1" description:"A larger result is stored. Also the cap on a retrieval."`
 	PreviewTokens   *int                  `json:"preview_tokens" minimum:"0" description:"The most that a preview takes: 1000, or 2/5 of max_result_tokens if that is less."`
-	MaxPromptTokens int                   `json:"max_prompt_tokens,omitempty" minimum:"0" description:"If set, a larger prompt has its largest parts stored."`
+	MaxPromptTokens *int                  `json:"max_prompt_tokens" minimum:"0" description:"A larger prompt has its largest parts stored; with 0, none has. If it is not set, large attached data is stored."`
 	Tools           map[string]toolPolicy `json:"tools,omitempty" description:"Settings for single tools, by name."`
 }
 
@@ -48,10 +46,13 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, cfg config) error {
 	p.Description = "Stores large results, previews them, and answers queries about them."
 	p.Needs.Services = []pluginapi.Service{pluginapi.ArtifactsService}
 	p.Modify(pluginapi.AfterTool, cfg.offloadResult, filters...)
-	if cfg.MaxPromptTokens > 0 {
-		p.Modify(pluginapi.BeforeInvocation, cfg.offloadPrompt, pluginapi.Filter{MinTokens: cfg.MaxPromptTokens + 1})
+	if cfg.MaxPromptTokens == nil {
+		p.Modify(pluginapi.BeforeInvocation, cfg.offloadAttachments, pluginapi.Filter{Documents: textFormats, MinTokens: cfg.MaxResultTokens + 1})
+	} else if *cfg.MaxPromptTokens > 0 {
+		p.Modify(pluginapi.BeforeInvocation, cfg.offloadPrompt, pluginapi.Filter{MinTokens: *cfg.MaxPromptTokens + 1})
 	}
 	pluginapi.AddTool(p, placeholder.Tool, "Read part of offloaded content.", cfg.retrieve)
+	p.SetEffect(placeholder.Tool, pluginapi.Reads)
 	return nil
 })
 
@@ -72,38 +73,6 @@ func (cfg config) previewBudget(limit int) int {
 		return *cfg.PreviewTokens
 	}
 	return min(defaultPreviewTokens, limit*2/5)
-}
-
-func (cfg config) offloadResult(c *pluginapi.Call) (pluginapi.Reply, error) {
-	budget := cfg.previewBudget(cfg.limit(c.Tool.Name))
-	if own := cfg.Tools[c.Tool.Name].PreviewTokens; own != nil {
-		budget = *own
-	}
-	return pluginapi.Reply{Content: placeholder.Offload(c, c.Tool.ID, c.Result.Content, budget, preview)}, nil
-}
-
-// offloadPrompt stores the largest blocks only, so that the question beside an
-// attachment stays as it was typed.
-func (cfg config) offloadPrompt(c *pluginapi.Call) (pluginapi.Reply, error) {
-	blocks, size := c.Message.Content, c.Message.Tokens
-	budget := cfg.previewBudget(cfg.MaxPromptTokens)
-	parts := make([][]pluginapi.Block, len(blocks))
-	largestFirst := make([]int, len(blocks))
-	for i := range blocks {
-		parts[i], largestFirst[i] = blocks[i:i+1], i
-	}
-	slices.SortStableFunc(largestFirst, func(a, b int) int { return cmp.Compare(blocks[b].Tokens, blocks[a].Tokens) })
-	var reply pluginapi.Reply
-	for _, i := range largestFirst {
-		if size <= cfg.MaxPromptTokens || blocks[i].Tokens <= budget {
-			break
-		}
-		if stored := placeholder.Offload(c, "prompt_"+strconv.Itoa(i), parts[i], budget, preview); stored != nil {
-			parts[i], size = stored, size-blocks[i].Tokens+tokens.Blocks(stored)
-			reply.Content = slices.Concat(parts...)
-		}
-	}
-	return reply, nil
 }
 
 func main() {}

@@ -8,6 +8,7 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/agenthost/agenthost/plugins/internal/clip"
+	"github.com/agenthost/agenthost/plugins/internal/jsonscan"
 )
 
 // detail is how much an outline says about each field.
@@ -26,35 +27,35 @@ const (
 )
 
 // outline writes a line for the shape and, indented, for each field below it.
-func (sh *shape) outline(out *strings.Builder, indent, label string, of int, level detail) {
-	out.WriteString(indent + label + ": " + sh.describe(level))
-	if n := sh.count(); n < of {
+func outline(sh *jsonscan.Shape, out *strings.Builder, indent, label string, of int, level detail) {
+	out.WriteString(indent + label + ": " + describe(sh, level))
+	if n := sh.Count(); n < of {
 		out.WriteString(" (in " + clip.Number(n) + " of " + clip.Number(of) + ")")
 	}
 	out.WriteByte('\n')
-	for inner := sh; inner != nil; inner = inner.item {
-		if entries := inner.entries(); entries != nil {
-			entries.outline(out, indent+" ", "each of the keys "+inner.keyList(), 0, level)
+	for inner := sh; inner != nil; inner = inner.Item {
+		if entries := inner.Entries(); entries != nil {
+			outline(entries, out, indent+" ", "each of the keys "+keyList(inner), 0, level)
 			continue
 		}
-		for _, field := range inner.fields {
-			field.outline(out, indent+" ", fieldName(field.name), inner.objects.count, level)
+		for _, field := range inner.Fields {
+			outline(field, out, indent+" ", fieldName(field.Name), inner.Objects.Count, level)
 		}
 	}
 }
 
-func (sh *shape) keyList() string {
-	var names []string
-	for _, field := range sh.fields[:min(len(sh.fields), keysShown)] {
-		names = append(names, quote(field.name))
+func keyList(sh *jsonscan.Shape) string {
+	var keys []string
+	for _, field := range sh.Fields[:min(len(sh.Fields), keysShown)] {
+		keys = append(keys, quote(field.Name))
 	}
-	if len(sh.fields) > keysShown {
-		names = append(names, "… ("+rangeOf(sh.objects)+" keys)")
+	if len(sh.Fields) > keysShown {
+		keys = append(keys, "… ("+rangeOf(sh.Objects)+" keys)")
 	}
-	return strings.Join(names, ",")
+	return strings.Join(keys, ",")
 }
 
-func (sh *shape) describe(level detail) string {
+func describe(sh *jsonscan.Shape, level detail) string {
 	var kinds []string
 	add := func(present bool, kind string, details func() string) {
 		if present && level == withValues && details != nil {
@@ -63,26 +64,26 @@ func (sh *shape) describe(level detail) string {
 			kinds = append(kinds, kind)
 		}
 	}
-	add(sh.objects.count > 0, "object", nil)
-	if sh.item != nil {
-		kinds = append(kinds, "array["+rangeOf(sh.arrays)+"] of "+sh.item.describe(level))
+	add(sh.Objects.Count > 0, "object", nil)
+	if sh.Item != nil {
+		kinds = append(kinds, "array["+rangeOf(sh.Arrays)+"] of "+describe(sh.Item, level))
 	} else {
-		add(sh.arrays.count > 0, "array["+rangeOf(sh.arrays)+"]", nil)
+		add(sh.Arrays.Count > 0, "array["+rangeOf(sh.Arrays)+"]", nil)
 	}
-	add(sh.strings.count > 0, "string", sh.describeStrings)
-	add(sh.numbers.count > 0, "number", sh.describeNumbers)
-	if sh.booleans == 1 && sh.count() == 1 {
-		add(true, "boolean", func() string { return compact(sh.literals[0]) })
+	add(sh.Strings.Count > 0, "string", func() string { return describeStrings(sh) })
+	add(sh.Numbers.Count > 0, "number", func() string { return describeNumbers(sh) })
+	if sh.Booleans == 1 && sh.Count() == 1 {
+		add(true, "boolean", func() string { return compact(sh.Literals[0]) })
 	} else {
-		add(sh.booleans > 0, "boolean", nil)
+		add(sh.Booleans > 0, "boolean", nil)
 	}
-	add(sh.nulls > 0, "null", nil)
+	add(sh.Nulls > 0, "null", nil)
 	return strings.Join(kinds, " or ")
 }
 
 // enumeration lists a few values that come again and again, or a single one.
 func enumeration[T any](distinct []T, count int, write func(T) string) (string, bool) {
-	if len(distinct) > maxEnumeration || len(distinct) > 3 && 2*len(distinct) > count {
+	if len(distinct) > jsonscan.MaxEnumeration || len(distinct) > 3 && 2*len(distinct) > count {
 		return "", false
 	}
 	written := make([]string, len(distinct))
@@ -93,54 +94,54 @@ func enumeration[T any](distinct []T, count int, write func(T) string) (string, 
 	return list, clip.Fits(list, enumerationTokens)
 }
 
-func (sh *shape) describeStrings() string {
-	short := !slices.ContainsFunc(sh.texts, func(text string) bool { return !clip.Fits(text, valueTokens) })
-	if list, ok := enumeration(sh.texts, sh.strings.count, quote); ok && short {
+func describeStrings(sh *jsonscan.Shape) string {
+	short := !slices.ContainsFunc(sh.Texts, func(text string) bool { return !clip.Fits(text, valueTokens) })
+	if list, ok := enumeration(sh.Texts, sh.Strings.Count, quote); ok && short {
 		return list
 	}
-	return "of " + rangeOf(sh.strings) + " chars"
+	return "of " + rangeOf(sh.Strings) + " chars"
 }
 
-func (sh *shape) describeNumbers() string {
-	if list, ok := enumeration(sh.literals, sh.numbers.count, compact); ok && sh.booleans == 0 {
+func describeNumbers(sh *jsonscan.Shape) string {
+	if list, ok := enumeration(sh.Literals, sh.Numbers.Count, compact); ok && sh.Booleans == 0 {
 		return list
 	}
 	const exactBelow = 1 << 53
-	bounds := compact(sh.numbers.min) + ".." + compact(sh.numbers.max)
-	if max(-sh.numbers.min, sh.numbers.max) >= exactBelow {
+	bounds := compact(sh.Numbers.Min) + ".." + compact(sh.Numbers.Max)
+	if max(-sh.Numbers.Min, sh.Numbers.Max) >= exactBelow {
 		return "about " + bounds
 	}
 	return bounds
 }
 
 // names writes the fields alone, to a depth, as in {total,users[{id,name}]}.
-func (sh *shape) names(depth int) string {
+func names(sh *jsonscan.Shape, depth int) string {
 	text := ""
-	if len(sh.fields) > 0 && depth == 0 {
+	if len(sh.Fields) > 0 && depth == 0 {
 		text = "{…}"
-	} else if entries := sh.entries(); entries != nil && entries.objects.count > 0 {
-		text = "{*" + entries.names(depth-1) + "}"
-	} else if len(sh.fields) > 0 {
+	} else if entries := sh.Entries(); entries != nil && entries.Objects.Count > 0 {
+		text = "{*" + names(entries, depth-1) + "}"
+	} else if len(sh.Fields) > 0 {
 		var fields []string
-		for _, field := range sh.fields {
-			fields = append(fields, fieldName(field.name)+field.names(depth-1))
+		for _, field := range sh.Fields {
+			fields = append(fields, fieldName(field.Name)+names(field, depth-1))
 		}
-		if sh.rest != nil {
+		if sh.Rest != nil {
 			fields = append(fields, "…")
 		}
 		text = "{" + strings.Join(fields, ",") + "}"
 	}
-	if sh.item != nil {
-		text += "[" + sh.item.names(depth) + "]"
+	if sh.Item != nil {
+		text += "[" + names(sh.Item, depth) + "]"
 	}
 	return text
 }
 
-func rangeOf(s span[int]) string {
-	if s.min == s.max {
-		return strconv.Itoa(s.min)
+func rangeOf(s jsonscan.Span[int]) string {
+	if s.Min == s.Max {
+		return strconv.Itoa(s.Min)
 	}
-	return strconv.Itoa(s.min) + ".." + strconv.Itoa(s.max)
+	return strconv.Itoa(s.Min) + ".." + strconv.Itoa(s.Max)
 }
 
 func compact(value any) string {
@@ -152,7 +153,7 @@ func quote(text string) string { return compact(clip.Short(text, 5*valueTokens))
 
 // fieldName writes a key as it has to stand after a dot in jq.
 func fieldName(name string) string {
-	plain := name != "" && !isDigit(name[0]) && len(name) < 100 && !strings.ContainsFunc(name, func(r rune) bool {
+	plain := name != "" && !jsonscan.IsDigit(name[0]) && len(name) < 100 && !strings.ContainsFunc(name, func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
 	})
 	if plain {

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/tokens"
 	"github.com/agenthost/agenthost/plugins/internal/clip"
+	"github.com/agenthost/agenthost/plugins/internal/csvtable"
+	"github.com/agenthost/agenthost/plugins/internal/jsonscan"
 	"github.com/agenthost/agenthost/plugins/internal/placeholder"
 )
 
@@ -16,7 +19,7 @@ const (
 // summary is what a preview can say about structured content.
 type summary struct {
 	title string
-	root  *shape
+	root  *jsonscan.Shape
 	// sample writes an example within a budget.
 	sample func(budget int) string
 }
@@ -39,7 +42,7 @@ func (s *summary) within(budget int) string {
 	for _, level := range []detail{withValues, typesOnly} {
 		var out strings.Builder
 		out.WriteString(s.title + "\n")
-		s.root.outline(&out, "", ".", 0, level)
+		outline(s.root, &out, "", ".", 0, level)
 		if text := out.String(); clip.Fits(text, budget) {
 			if left := budget - tokens.Text(text); left >= leastForSample {
 				text += s.sample(left)
@@ -48,8 +51,8 @@ func (s *summary) within(budget int) string {
 		}
 	}
 	text := ""
-	for depth := maxShapeDepth; depth > 0; depth-- {
-		if text = s.title + "\n" + s.root.names(depth); clip.Fits(text, budget) {
+	for depth := jsonscan.MaxDepth; depth > 0; depth-- {
+		if text = s.title + "\n" + names(s.root, depth); clip.Fits(text, budget) {
 			break
 		}
 	}
@@ -57,32 +60,28 @@ func (s *summary) within(budget int) string {
 }
 
 func summarizeJSON(text string) *summary {
-	v := &surveyor{scanner: newScanner(text)}
-	first, root, values := v.peek(), &shape{}, 0
-	if first != '{' && first != '[' {
+	if first := jsonscan.New(text).Peek(); first != '{' && first != '[' {
 		return nil
 	}
-	for ; v.more(); values++ {
-		v.add(root)
-	}
-	if v.err != nil {
+	root, values, err := jsonscan.Survey(text, jsonscan.MaxFields)
+	if err != nil {
 		return nil
 	}
 	s := &summary{title: "JSON outline:", root: root}
 	path := pathToRecords(root)
 	if values > 1 {
-		s.title, s.root, path = "JSON Lines. A query gets one array of all the lines:", &shape{item: root}, nil
-		s.root.arrays.add(values)
+		s.title, s.root, path = "JSON Lines. A query gets one array of all the lines:", &jsonscan.Shape{Item: root}, nil
+		s.root.Arrays.Add(values)
 	}
 	s.sample = func(budget int) string {
-		label, at := "", newScanner(text)
+		label, at := "", jsonscan.New(text)
 		for _, step := range path {
 			if step == nil {
 				label += "[0]"
 			} else {
-				label += "." + fieldName(step.name)
+				label += "." + fieldName(step.Name)
 			}
-			if !at.enter(step) {
+			if !enter(at, step) {
 				return ""
 			}
 		}
@@ -90,25 +89,25 @@ func summarizeJSON(text string) *summary {
 		case values > 1:
 			label = "Sample .[0]: "
 		case path == nil:
-			return clip.Short("It begins: "+at.compactValue(budget), budget)
+			return clip.Short("It begins: "+compactValue(at, budget), budget)
 		default:
 			label = "Sample ." + strings.TrimPrefix(label, ".") + ": "
 		}
-		return clip.Short(label+at.compactValue(sampleTokens), min(budget, sampleTokens))
+		return clip.Short(label+compactValue(at, sampleTokens), min(budget, sampleTokens))
 	}
 	return s
 }
 
 // pathToRecords leads to the first item of the longest array outside others.
 // Each step is a field, or nil for an array's first item.
-func pathToRecords(root *shape) (best []*shape) {
+func pathToRecords(root *jsonscan.Shape) (best []*jsonscan.Shape) {
 	longest := 0
-	var search func(sh *shape, path []*shape)
-	search = func(sh *shape, path []*shape) {
-		if sh.arrays.max > longest {
-			longest, best = sh.arrays.max, append(append([]*shape{}, path...), nil)
+	var search func(sh *jsonscan.Shape, path []*jsonscan.Shape)
+	search = func(sh *jsonscan.Shape, path []*jsonscan.Shape) {
+		if sh.Arrays.Max > longest {
+			longest, best = sh.Arrays.Max, append(append([]*jsonscan.Shape{}, path...), nil)
 		}
-		for _, field := range sh.fields {
+		for _, field := range sh.Fields {
 			search(field, append(path, field))
 		}
 	}
@@ -118,37 +117,35 @@ func pathToRecords(root *shape) (best []*shape) {
 
 // enter moves to a field of the object that is next or, for nil, to the first
 // item of the array.
-func (s *scanner) enter(field *shape) bool {
+func enter(s *jsonscan.Scanner, field *jsonscan.Shape) bool {
 	if field == nil {
-		return s.peek() == '[' && s.open(']')
+		return s.Peek() == '[' && s.Open(']')
 	}
-	if s.peek() != '{' {
+	if s.Peek() != '{' {
 		return false
 	}
-	skipper := &surveyor{scanner: s, shapes: maxShapes}
-	for more := s.open('}'); more; more = s.next('}') {
-		if s.key() == field.name {
+	for more := s.Open('}'); more; more = s.Next('}') {
+		if s.Key() == field.Name {
 			return true
 		}
-		skipper.add(&skipper.ignored)
+		s.Raw()
 	}
 	return false
 }
 
 // compactValue writes the next value of valid JSON without white space and with
 // long strings shortened, and stops soon after the budget.
-func (s *scanner) compactValue(budget int) string {
+func compactValue(s *jsonscan.Scanner, budget int) string {
 	var out strings.Builder
-	for depth := 0; s.more() && out.Len() <= (budget+1)*clip.BytesPerToken; {
-		switch c := s.peek(); c {
+	for depth := 0; s.More() && out.Len() <= (budget+1)*clip.BytesPerToken; {
+		switch c := s.Peek(); c {
 		case '{', '[', '}', ']', ',', ':':
-			out.WriteByte(c)
-			s.at++
+			out.WriteByte(s.Punctuation())
 			depth += strings.Count("{[", string(c)) - strings.Count("}]", string(c))
 		case '"':
-			out.WriteString(compact(clip.Short(s.quoted(), max(budget/4, valueTokens))))
+			out.WriteString(compact(clip.Short(s.Quoted(), max(budget/4, valueTokens))))
 		default:
-			out.WriteString(compact(s.scalar()))
+			out.WriteString(compact(s.Scalar()))
 		}
 		if depth == 0 {
 			break
@@ -158,41 +155,53 @@ func (s *scanner) compactValue(budget int) string {
 }
 
 func summarizeTable(text string) *summary {
-	t := findTable(text)
-	if t == nil || t.header == nil || t.survey() != nil || t.rows == 0 {
+	t := csvtable.Find(text)
+	if t == nil || t.Header == nil || t.Survey(nil) != nil || t.Rows == 0 {
 		return nil
 	}
-	row, first := &shape{}, ""
-	shapes := make([]shape, len(t.columns))
-	_, _ = t.each(func(cells []string) { // survey has found no error
+	row, first := &jsonscan.Shape{}, ""
+	shapes := make([]jsonscan.Shape, len(t.Columns))
+	_ = t.Each(func(cells []string) { // survey has found no error
 		for i, cell := range cells {
-			if cell != "" && t.columns[i].numbers == 0 {
-				shapes[i].addText(cell) // as a value, it would be allocated
+			if cell != "" && !t.Columns[i].HoldsNumbers() {
+				shapes[i].AddText(cell) // as a value, it would be allocated
 			} else {
-				shapes[i].addScalar(t.value(cells, i))
+				shapes[i].AddScalar(t.Value(cells, i))
 			}
 		}
 		if first == "" {
-			first = compact(t.row(cells))
+			first = compact(rowOf(t, cells))
 		}
 	})
-	for i, c := range t.columns {
-		if c.name != "" {
-			shapes[i].name = c.name
-			shapes[i].nulls += t.rows - shapes[i].count()
-			row.addField(&shapes[i])
+	for i, c := range t.Columns {
+		if c.Name != "" {
+			shapes[i].Name = c.Name
+			shapes[i].Nulls += t.Rows - shapes[i].Count()
+			row.AddField(&shapes[i])
 		}
 	}
-	row.objects = span[int]{t.rows, len(row.fields), len(row.fields)}
-	root := &shape{item: row}
-	root.arrays.add(t.rows)
+	row.Objects = jsonscan.Span[int]{Count: t.Rows, Min: len(row.Fields), Max: len(row.Fields)}
+	root := &jsonscan.Shape{Item: row}
+	root.Arrays.Add(t.Rows)
 
-	lines := []string{"CSV, " + clip.Count(t.rows, "row") + ". A query gets one array of objects."}
-	if title := strings.Fields(strings.ReplaceAll(t.title, string(t.separator), " ")); len(title) > 0 {
+	lines := []string{"CSV, " + clip.Count(t.Rows, "row") + ". A query gets one array of objects."}
+	if title := strings.Fields(strings.ReplaceAll(t.Title, string(t.Separator), " ")); len(title) > 0 {
 		lines = append(lines, "Above the header: "+clip.Short(strings.Join(title, " "), 40))
 	}
+	notes := t.Notes
+	for _, c := range t.Columns {
+		if c.Doubt != "" {
+			notes = append(notes, fmt.Sprintf("Column %q %s.", c.Name, c.Doubt))
+		}
+	}
+	for _, c := range t.Columns {
+		if c.Unit != "" {
+			notes = append(notes, fmt.Sprintf("Column %q is in %s.", c.Name, c.Unit))
+		}
+	}
+	const mostNotes = 6 // the fields need room too
 	return &summary{
-		title:  strings.Join(append(lines, t.notes...), "\n"),
+		title:  strings.Join(append(lines, notes[:min(len(notes), mostNotes)]...), "\n"),
 		root:   root,
 		sample: func(budget int) string { return clip.Short("Sample .[0]: "+first, min(budget, sampleTokens)) },
 	}

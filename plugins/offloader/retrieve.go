@@ -3,25 +3,29 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/textenc"
 	"github.com/agenthost/agenthost/internal/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 	"github.com/agenthost/agenthost/plugins/internal/placeholder"
 	"github.com/agenthost/agenthost/plugins/internal/rounds"
+	"github.com/agenthost/agenthost/plugins/internal/tables"
 )
 
 // request treats empty values as absent: some models fill in every parameter.
 // Each word of a description goes out with every model call.
 type request struct {
 	Reference    string    `json:"reference"`
-	Query        string    `json:"query,omitempty" description:"jq, for JSON, JSON Lines or CSV. Best for counting and filtering."`
+	Query        string    `json:"query,omitempty" description:"jq on JSON or CSV: best to count or filter."`
 	Pattern      string    `json:"pattern,omitempty" description:"Regex: show matching lines."`
 	ContextLines *int      `json:"context_lines"`
 	LineRange    lineRange `json:"line_range,omitzero"`
-	Offset       int       `json:"offset,omitempty" description:"Bytes of the answer to skip."`
+	Offset       int       `json:"offset,omitempty" description:"Bytes to skip."`
 	Full         bool      `json:"full,omitempty" description:"Lift the size cap. Costly."`
+	Encoding     string    `json:"encoding,omitempty"`
 }
 
 type lineRange struct {
@@ -45,6 +49,7 @@ func (cfg config) retrieve(c *pluginapi.Call, r request) (pluginapi.Reply, error
 }
 
 func (cfg config) answer(c *pluginapi.Call, r request) (pluginapi.Block, error) {
+	r.Query = strings.TrimSpace(r.Query)
 	if r.Offset < 0 {
 		return pluginapi.Block{}, errors.New("offset cannot be negative")
 	}
@@ -58,12 +63,12 @@ func (cfg config) answer(c *pluginapi.Call, r request) (pluginapi.Block, error) 
 	}
 	selective := r.Query != "" || r.byLine()
 	plain := stored.ContentType == placeholder.TextType || stored.ContentType == placeholder.JSONType
-	if plain && !selective {
+	if plain && !selective && r.Encoding == "" {
 		return p.ofBody(c, stored)
 	}
 
 	freeEarlierAnswers(stored.Size)
-	text, isText, err := placeholder.ReadText(c, stored)
+	text, isText, err := readText(c, stored, r)
 	switch {
 	case err != nil:
 		return pluginapi.Block{}, err
@@ -97,6 +102,37 @@ func (cfg config) answer(c *pluginapi.Call, r request) (pluginapi.Block, error) 
 		}
 	}
 	return p.of(text)
+}
+
+// readText returns a body as UTF-8, or false if it is not text or is over MaxText.
+func readText(c *pluginapi.Call, stored pluginapi.Artifact, r request) (text string, isText bool, err error) {
+	if placeholder.Binary(stored.ContentType) || stored.Size > placeholder.MaxText {
+		return "", false, nil
+	}
+	if r.Encoding == "" && (stored.ContentType == placeholder.TextType || stored.ContentType == placeholder.JSONType) {
+		return placeholder.ReadText(c, stored)
+	}
+	readAs := ""
+	if r.Encoding != "" {
+		artifacts, err := c.ListArtifacts()
+		if err != nil {
+			return "", false, err
+		}
+		name := path.Base(strings.TrimSpace(r.Reference))
+		for _, artifact := range artifacts {
+			if artifact.Reference == name || strings.EqualFold(artifact.File, name) {
+				readAs = tables.NoteOf(artifact).Encoding
+			}
+		}
+	}
+	data, err := placeholder.ReadAll(c, stored)
+	if err == nil {
+		text, _, err = tables.Decode(data, readAs, r.Encoding)
+	}
+	if errors.Is(err, textenc.ErrBinary) {
+		return "", false, nil
+	}
+	return text, err == nil, err
 }
 
 // roomInContext is how large a result the next request can take, and still

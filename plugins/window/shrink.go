@@ -44,7 +44,7 @@ func (b largeBlock) shrink(c *pluginapi.Call, keep int) ([]pluginapi.Block, erro
 		}
 	}
 	if slices.Contains(c.Request.Tools, placeholder.Tool) {
-		if blocks := placeholder.Offload(c, key, content, excerptTokens, placeholder.HeadAndTail); smaller(blocks) {
+		if blocks := placeholder.Offload(c, key, content, excerptTokens, placeholder.Ends); smaller(blocks) {
 			return blocks, nil
 		}
 	}

@@ -56,7 +56,7 @@ func Load(opts Options) (*Config, error) {
 		return nil, noConfigError()
 	case absent:
 		cfg.File = ""
-		for _, builtin := range []string{"offloader", "window", "printer"} {
+		for _, builtin := range []string{"offloader", "sql", "window", "printer"} {
 			p := defaultPlugin("the default agent")
 			p.Name, p.Source, p.Shared = builtin, builtinPrefix+builtin, true
 			cfg.Plugins = append(cfg.Plugins, p)

@@ -177,7 +177,7 @@ func TestWithNoFile(t *testing.T) {
 	inFolder(t)
 	cfg := mustLoad(t, Options{Model: "ollama:qwen3:8b"})
 	equal(t, []string{cfg.File, cfg.Model.Provider, cfg.Model.ID}, []string{"", "ollama", "qwen3:8b"})
-	equal(t, []string{cfg.Plugins[0].Source, cfg.Plugins[1].Source, cfg.Plugins[2].Source}, []string{"builtin:offloader", "builtin:window", "builtin:printer"})
+	equal(t, []string{cfg.Plugins[0].Source, cfg.Plugins[1].Source, cfg.Plugins[2].Source, cfg.Plugins[3].Source}, []string{"builtin:offloader", "builtin:sql", "builtin:window", "builtin:printer"})
 	for options, want := range map[Options]string{
 		{}:                                  "agenthost init",
 		{File: "a.toml", Model: "openai:a"}: "a.toml: no such file",

@@ -40,6 +40,35 @@ func BenchmarkLargeResult(b *testing.B) {
 	}
 }
 
+// BenchmarkSQL runs whole processes that are given a CSV file and group it, twice.
+func BenchmarkSQL(b *testing.B) {
+	for _, megabytes := range []int{1, 10, 100} {
+		b.Run(fmt.Sprintf("%dMB", megabytes), func(b *testing.B) {
+			a := start(b, setup{toml: offloader + sql + window})
+			writeTable(b, filepath.Join(a.dir, "users.csv"), megabytes*1_000_000)
+			var cpu, second time.Duration
+			var peakKiB int64
+			for b.Loop() {
+				var asked time.Time
+				run := a.plan(query("SELECT department, SUM(salary) FROM users GROUP BY department"), func(r *request) reply {
+					has(b, r.Last(), "\nSales,")
+					asked = time.Now()
+					return query("SELECT joined, AVG(salary) FROM users WHERE department = 'HR' GROUP BY joined")(r)
+				}, func(r *request) reply {
+					has(b, r.Last(), "\n2021-02-03,")
+					second += time.Since(asked)
+					return reply{Text: "Done."}
+				}).run("Sum them.", "--session", "", "--attach", "users.csv")
+				cpu += run.process.UserTime() + run.process.SystemTime()
+				peakKiB = max(peakKiB, run.process.SysUsage().(*syscall.Rusage).Maxrss)
+			}
+			b.ReportMetric(float64(cpu.Milliseconds())/float64(b.N), "cpu-ms/op")
+			b.ReportMetric(float64(second.Milliseconds())/float64(b.N), "second-query-ms")
+			b.ReportMetric(float64(peakKiB)/1024, "peak-MiB")
+		})
+	}
+}
+
 // writeTable keeps this process small: a child inherits its parent's peak memory.
 func writeTable(b *testing.B, path string, size int) {
 	file, err := os.Create(path)

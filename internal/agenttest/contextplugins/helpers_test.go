@@ -33,6 +33,7 @@ func builtin(name, config string) string {
 
 var (
 	offloader  = builtin("offloader", "")
+	sql        = builtin("sql", "")
 	window     = builtin("window", "")
 	summarizer = builtin("summarizer", "")
 	largedata  = builtin("largedata", "")
@@ -56,6 +57,8 @@ type agent struct {
 	t      testing.TB
 	dir    string
 	server *modeltest.Server
+	// env is for a run with no agent.toml, which reads no .env.
+	env []string
 
 	mu    sync.Mutex
 	steps []modeltest.Script
@@ -67,7 +70,7 @@ func start(t testing.TB, s setup) *agent {
 	t.Helper()
 	// Otherwise each of the parallel tests would compile the same modules.
 	compiled.Do(func() {
-		dir := newAgent(t, setup{toml: offloader + window + summarizer + largedata + loader}).dir
+		dir := newAgent(t, setup{toml: offloader + sql + window + summarizer + largedata + loader}).dir
 		if output, err := agenttest.Command(t, dir, "check").CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
@@ -162,6 +165,13 @@ type turn struct {
 
 func (t turn) last() *request { return t.accepted[len(t.accepted)-1] }
 
+func (t turn) sent() (bytes int) {
+	for _, r := range t.accepted {
+		bytes += len(r.Raw)
+	}
+	return bytes
+}
+
 // try runs a turn of session "s", unless the flags name another, or "" for none. The
 // server may refuse a request only for its size.
 func (a *agent) try(prompt string, flags ...string) turn {
@@ -174,6 +184,7 @@ func (a *agent) try(prompt string, flags ...string) turn {
 		flags = slices.Delete(flags, at, at+2)
 	}
 	command := agenttest.Command(a.t, a.dir, append([]string{"run", "--json"}, flags...)...)
+	command.Env = append(command.Env, a.env...)
 	command.Stdin, command.Stderr = strings.NewReader(prompt), &stderr
 	stdout, err := command.Output()
 	result := turn{stderr: stderr.String(), process: command.ProcessState}

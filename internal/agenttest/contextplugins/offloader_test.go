@@ -20,20 +20,14 @@ const headCount = ".users | group_by(.department) | map({(.[0].department): leng
 func TestHeadCountTakesAnEighthOfTheBytes(t *testing.T) {
 	t.Parallel()
 	const task = "Count 200 users per department."
-	sent := func(run turn) (size int) {
-		for _, r := range run.accepted {
-			size += len(r.Raw)
-		}
-		return size
-	}
 	for _, protocol := range protocols {
 		without := start(t, setup{toml: window + largedata, protocol: protocol}).plan(users(200)).run(task)
 		with := start(t, setup{toml: offloader + window + largedata, protocol: protocol}).plan(users(200), retrieve(args{"query": headCount})).run(task)
 		if got := with.last().Last(); got != `{"Engineering":40,"HR":40,"Marketing":40,"Sales":40,"Support":40}` {
 			t.Errorf("%s: the query gave %s", protocol, got)
 		}
-		t.Logf("%s: %d bytes with the offloader, %d without", protocol, sent(with), sent(without))
-		if len(with.accepted) != 3 || len(without.accepted) != 2 || 8*sent(with) > sent(without) {
+		t.Logf("%s: %d bytes with the offloader, %d without", protocol, with.sent(), without.sent())
+		if len(with.accepted) != 3 || len(without.accepted) != 2 || 8*with.sent() > without.sent() {
 			t.Errorf("%s: that is over an eighth, in %d and %d requests", protocol, len(with.accepted), len(without.accepted))
 		}
 	}

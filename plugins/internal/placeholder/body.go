@@ -4,15 +4,20 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
 
-	"github.com/agenthost/agenthost/internal/textfile"
 	"github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 )
 
-// MaxText is the largest body that is read into a guest whole.
-const MaxText = 64 << 20
+const (
+	// MaxText is the largest body that is searched, or queried with jq.
+	MaxText = 64 << 20
+	// maxRead is the largest that gets an outline.
+	maxRead    = 128 << 20
+	chunkBytes = 1 << 20
+)
 
 // The content types of text and JSON blocks.
 const (
@@ -39,29 +44,34 @@ func Binary(contentType string) bool {
 	return kind != "text" && kind != "application" || slices.Contains([]string{"pdf", "doc", "docx", "xls", "xlsx"}, format)
 }
 
-// ReadText returns a body as UTF-8, or false if it is not text or is over MaxText.
+// ReadText returns a body that is UTF-8, or false if it is not or is over maxRead.
 func ReadText(c *pluginapi.Call, body pluginapi.Artifact) (text string, ok bool, err error) {
-	if Binary(body.ContentType) || body.Size > MaxText {
+	if Binary(body.ContentType) || body.Size > maxRead {
 		return "", false, nil
 	}
-	data, err := c.Read(body.Handle, 0, 0)
-	if err != nil {
+	data, err := ReadAll(c, body)
+	plain := body.ContentType == TextType || body.ContentType == JSONType
+	if err != nil || !plain && (!utf8.Valid(data) || bytes.IndexByte(data[:min(len(data), chunkBytes)], 0) >= 0) {
 		return "", false, err
 	}
-	if body.ContentType == TextType || body.ContentType == JSONType {
-		// Nothing else has these bytes, and a copy would double the memory.
-		return unsafe.String(unsafe.SliceData(data), len(data)), true, nil
-	}
-	text, ok = decodeDocument(data)
-	return text, ok, nil
+	// Nothing else has these bytes, and a copy would double the memory.
+	return unsafe.String(unsafe.SliceData(data), len(data)), true, nil
 }
 
-func decodeDocument(data []byte) (string, bool) {
-	if text, err := textfile.Decode(data); err == nil {
-		return text, true
+// ReadAll reads a large body in pieces: on its way in, each is held three times.
+func ReadAll(c *pluginapi.Call, body pluginapi.Artifact) ([]byte, error) {
+	if body.Size <= chunkBytes {
+		return c.Read(body.Handle, 0, 0)
 	}
-	// A legacy code page: nothing says which, so only its ASCII can be trusted.
-	return strings.ToValidUTF8(string(data), "\uFFFD"), bytes.IndexByte(data, 0) < 0
+	data := make([]byte, 0, body.Size)
+	for offset := 0; offset < body.Size; offset += chunkBytes {
+		chunk, err := c.Read(body.Handle, offset, chunkBytes)
+		if err != nil {
+			return nil, err
+		}
+		data = append(data, chunk...)
+	}
+	return data, nil
 }
 
 // Excerpt returns a text block, or its head and tail, reading no more than those.
@@ -90,8 +100,12 @@ func Label(b pluginapi.Block) string {
 	if b.Format != "" {
 		kind = ContentType(b)
 	}
-	if name := strings.Join(strings.Fields(b.Name), " "); name != "" {
-		kind = clip.Short(name, 20) + ", " + kind
+	if name := shortName(b); name != "" {
+		kind = name + ", " + kind
 	}
 	return kind + ", " + clip.Number(b.Size) + " bytes"
+}
+
+func shortName(b pluginapi.Block) string {
+	return clip.Short(strings.Join(strings.Fields(b.Name), " "), 20)
 }

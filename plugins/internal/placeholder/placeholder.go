@@ -19,18 +19,39 @@ const Tool = "retrieve_offloaded_content"
 
 const (
 	opening  = "[Offloaded: "
-	guidance = "Too large to show. Do not guess: ask " + Tool + " for just what this preview lacks.\n"
+	tooLarge = "Too large to show. "
 	listHead = "\n[Stored references:]\n"
+	// referenceTokens is about what a reference takes.
+	referenceTokens = 20
 
 	// Servers that answer with a block for each record would get a list of
 	// references longer than any preview, and no query could span the records.
 	maxTextBlocks = 10
 )
 
-// Preview describes a text that is over the budget, within that budget.
-type Preview func(text string, budget int) string
+// Item is a block on its way into storage.
+type Item struct {
+	pluginapi.Block
+	// Note is kept with the artifact.
+	Note string
+	// Advice, if set, tells the model of a better way to this block than Tool.
+	Advice string
 
-// HeadAndTail is the Preview for any text.
+	reference, label, preview string
+}
+
+// Preview describes the text of an item within a budget.
+type Preview func(item *Item, text string, budget int) string
+
+// Ends is the Preview for any text.
+func Ends(_ *Item, text string, budget int) string {
+	if clip.Fits(text, budget) {
+		return text
+	}
+	return HeadAndTail(text, budget)
+}
+
+// HeadAndTail shows the ends of a text that is over the budget.
 func HeadAndTail(text string, budget int) string {
 	title := "Text, " + clip.Count(clip.Lines(text), "line") + ":\n"
 	if !clip.Fits(title, budget/2) {
@@ -39,39 +60,41 @@ func HeadAndTail(text string, budget int) string {
 	return title + clip.Middle(text, budget-tokens.Text(title))
 }
 
-// Offload stores each block under key and its index, and returns the content to
-// use in their place, or nil if it stored none. A block that cannot be stored
-// stays, and costs a warning.
+// Offload stores each block under key and its index, and returns
+// the content to use in their place, or nil if it stored none. A block that
+// cannot be stored stays, and costs a warning.
 func Offload(c *pluginapi.Call, key string, content []pluginapi.Block, budget int, preview Preview) []pluginapi.Block {
 	total := 0
 	for _, b := range content {
 		total += b.Tokens
 	}
-	var stored []storedBlock
+	var items, storable, stored []*Item
+	for _, b := range joinManyTexts(c, content) {
+		item := &Item{Block: b, label: Label(b)}
+		if items = append(items, item); b.Size > 0 && (IsText(b) || b.Type == pluginapi.ImageBlock || b.Type == pluginapi.DocumentBlock) {
+			storable = append(storable, item)
+		}
+	}
+	addPreviews(c, storable, budget, preview)
 	var kept []pluginapi.Block
-	for i, b := range joinManyTexts(c, content) {
-		if b.Size == 0 || !IsText(b) && b.Type != pluginapi.ImageBlock && b.Type != pluginapi.DocumentBlock {
-			kept = append(kept, b)
-			continue
+	for i, item := range items {
+		var err error
+		if slices.Contains(storable, item) {
+			item.reference, err = c.SaveArtifactAs(pluginapi.ArtifactInfo{Key: key + "_" + strconv.Itoa(i), ContentType: ContentType(item.Block), File: item.Name, Note: item.Note}, item.Handle)
 		}
-		reference, err := c.SaveArtifact(key+"_"+strconv.Itoa(i), ContentType(b), b.Handle)
 		if err != nil {
-			c.Warn("could not store a large block (" + Label(b) + "), so it stays in the conversation: " + err.Error())
-			kept = append(kept, b)
-			continue
+			c.Warn("could not store a large block (" + Label(item.Block) + "), so it stays in the conversation: " + err.Error())
 		}
-		stored = append(stored, storedBlock{Block: b, reference: reference, label: Label(b)})
+		if item.reference == "" {
+			kept = append(kept, item.Block)
+		} else {
+			stored = append(stored, item)
+		}
 	}
 	if len(stored) == 0 {
 		return nil
 	}
-	addPreviews(c, stored, budget, preview)
 	return append([]pluginapi.Block{pluginapi.Text(frame(len(content), total, stored))}, kept...)
-}
-
-type storedBlock struct {
-	pluginapi.Block
-	reference, label, preview string
 }
 
 func joinManyTexts(c *pluginapi.Call, content []pluginapi.Block) []pluginapi.Block {
@@ -92,32 +115,26 @@ func joinManyTexts(c *pluginapi.Call, content []pluginapi.Block) []pluginapi.Blo
 
 // addPreviews shares out the budget, smallest block first, so that the larger
 // ones get what the small ones leave.
-func addPreviews(c *pluginapi.Call, stored []storedBlock, budget int, preview Preview) {
-	var readable []*storedBlock
-	for i := range stored {
-		if !Binary(ContentType(stored[i].Block)) {
-			readable = append(readable, &stored[i])
-		}
+func addPreviews(c *pluginapi.Call, items []*Item, budget int, preview Preview) {
+	readable := slices.DeleteFunc(slices.Clone(items), func(item *Item) bool { return Binary(ContentType(item.Block)) })
+	slices.SortStableFunc(readable, func(a, b *Item) int { return cmp.Compare(a.Tokens, b.Tokens) })
+	overhead := 1
+	if len(items) > 1 {
+		overhead += referenceTokens
 	}
-	slices.SortStableFunc(readable, func(a, b *storedBlock) int { return cmp.Compare(a.Tokens, b.Tokens) })
-	for i, s := range readable {
-		title := ""
-		if len(stored) > 1 {
-			title = s.reference + ":\n"
+	for i, item := range readable {
+		var err error
+		if item.preview, err = item.read(c, budget/(len(readable)-i)-overhead, preview); err != nil {
+			c.Log("no preview of " + item.label + ": " + err.Error())
 		}
-		overhead := tokens.Text(title + "\n\n")
-		text, err := s.read(c, budget/(len(readable)-i)-overhead, preview)
-		if err != nil {
-			c.Log("no preview of " + s.reference + ": " + err.Error())
-		} else if text != "" {
-			s.preview = title + text
-			budget -= overhead + tokens.Text(text)
+		if item.preview != "" {
+			budget -= overhead + tokens.Text(item.preview)
 		}
 	}
 }
 
 // read returns the block's preview, and completes its label.
-func (s *storedBlock) read(c *pluginapi.Call, budget int, preview Preview) (string, error) {
+func (s *Item) read(c *pluginapi.Call, budget int, preview Preview) (string, error) {
 	budget = max(budget, 0)
 	text, ok, err := ReadText(c, pluginapi.Artifact{Handle: s.Handle, Size: s.Size, ContentType: ContentType(s.Block)})
 	switch {
@@ -127,28 +144,33 @@ func (s *storedBlock) read(c *pluginapi.Call, budget int, preview Preview) (stri
 		return Excerpt(c, s.Block, budget)
 	case s.Type == pluginapi.TextBlock:
 		s.label = "text, " + clip.Number(utf8.RuneCountInString(text)) + " chars"
-	case s.Type == pluginapi.DocumentBlock && strings.Contains(text, "\uFFFD"):
-		s.label += ", not UTF-8: \uFFFD marks unreadable characters"
+		if s.Name != "" {
+			s.label = shortName(s.Block) + ", " + s.label
+		}
 	}
-	if clip.Fits(text, budget) {
-		return text, nil
-	}
-	return preview(text, budget), nil
+	return preview(s, text, budget), nil
 }
 
-func frame(blocks, total int, stored []storedBlock) string {
-	text := opening + strconv.Itoa(blocks) + " blocks, ~" + clip.Number(total) + " tokens]\n" + guidance
+func frame(blocks, total int, stored []*Item) string {
 	var list []string
+	previews, advice, needsTool := "", "", false
 	for _, s := range stored {
-		if s.preview != "" {
-			text += "\n" + strings.TrimRight(s.preview, "\n") + "\n"
+		if s.preview != "" && len(stored) > 1 {
+			previews += "\n" + s.reference + ":"
 		}
+		if s.preview != "" {
+			previews += "\n" + strings.TrimRight(s.preview, "\n") + "\n"
+		}
+		advice, needsTool = cmp.Or(advice, s.Advice), needsTool || s.Advice == "" && s.Size > len(s.preview)
 		list = append(list, "  "+s.reference+" ("+s.label+")")
 	}
-	return text + listHead + strings.Join(list, "\n")
+	if needsTool || advice == "" {
+		advice = strings.TrimSpace(advice + " Do not guess: ask " + Tool + " for just what this preview lacks.")
+	}
+	return opening + strconv.Itoa(blocks) + " blocks, ~" + clip.Number(total) + " tokens]\n" + tooLarge + advice + "\n" + previews + listHead + strings.Join(list, "\n")
 }
 
-// WithoutPreview returns a placeholder with only its frame, or false if the
+// WithoutPreview returns a placeholder with only its frame and the names of its tables, or false if the
 // block is not a placeholder.
 func WithoutPreview(c *pluginapi.Call, b pluginapi.Block) (string, bool) {
 	if b.Type != pluginapi.TextBlock || b.Size > MaxText {
@@ -162,6 +184,13 @@ func WithoutPreview(c *pluginapi.Call, b pluginapi.Block) (string, bool) {
 	if err != nil || list < 0 {
 		return "", false
 	}
-	header, _, _ := strings.Cut(text, "\n")
-	return header + "\n" + guidance + text[list:], true
+	kept := ""
+	for i, line := range strings.SplitAfter(text[:list], "\n") {
+		if name, _, _ := strings.Cut(line, ","); i == 0 || i == 1 && strings.HasPrefix(line, tooLarge) {
+			kept += line
+		} else if strings.HasPrefix(line, "Table ") && strings.Count(name, " ") == 1 {
+			kept += name + "\n"
+		}
+	}
+	return kept + text[list:], true
 }

@@ -20,6 +20,7 @@ import (
 var firstEntries = []struct{ name, config string }{
 	{"offloader", `{}`},
 	{"offloader", `{"max_result_tokens":2500,"preview_tokens":1000}`},
+	{"sql", `{}`},
 	{"window", `{}`},
 	{"window", `{"window_size":40}`},
 	{"printer", `{}`},

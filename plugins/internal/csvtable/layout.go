@@ -1,9 +1,11 @@
-package main
+package csvtable
 
 import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agenthost/agenthost/plugins/internal/jsonscan"
 )
 
 const (
@@ -15,17 +17,50 @@ const (
 	maxWideTitleRows = 3
 )
 
-// findTable returns the table in text as a spreadsheet or a person saves one,
+// Find returns the table in text as a spreadsheet or a person saves one,
 // or nil if the text is something else.
-func findTable(text string) *table {
-	text = unwrap(text)
-	if start := newScanner(text); start.peek() == '{' || start.peek() == '[' && start.open(']') && strings.IndexByte(`{["`, start.peek()) >= 0 {
+func Find(text string) *Table { return find(text, separators) }
+
+// A tie goes to the separator that is least likely to be part of a value.
+const separators = "\t;|,"
+
+// Read is Find for text that is known to be a table, which may then have one column,
+// or no rows. The separator is 0 if that is not known. It returns nil for blank text.
+func Read(text string, separator byte) *Table {
+	possible := separators
+	if separator != 0 {
+		possible = string(separator)
+	}
+	if t := find(text, possible); t != nil {
+		return t
+	}
+	text = jsonscan.Unwrap(text)
+	var best *Table
+	for _, separator := range []byte(possible) {
+		records := sample(text, separator)
+		if len(records) == 0 {
+			continue
+		}
+		head := records[0]
+		t := &Table{text: text, Separator: separator, Header: head.cells[:extent(head.cells)], start: head.end}
+		if len(t.Header) == 1 && isNumber(t.Header[0]) {
+			t.Header, t.start = []string{""}, head.start
+		}
+		if best == nil || len(t.Header) > len(best.Header) {
+			best = t
+		}
+	}
+	return best
+}
+
+func find(text, separators string) *Table {
+	text = jsonscan.Unwrap(text)
+	if start := jsonscan.New(text); start.Peek() == '{' || start.Peek() == '[' && start.Open(']') && strings.IndexByte(`{["`, start.Peek()) >= 0 {
 		return nil // broken JSON, which has commas too
 	}
-	var best *table
+	var best *Table
 	bestScore := 0
-	// A tie goes to the separator that is least likely to be part of a value.
-	for _, separator := range []byte("\t;|,") {
+	for _, separator := range []byte(separators) {
 		if t, score := tryLayout(text, separator); score > bestScore {
 			best, bestScore = t, score
 		}
@@ -59,7 +94,7 @@ func filled(cells []string) (n int) {
 // isSpacer recognises an empty row, and a rule such as Markdown's ---|---.
 func isSpacer(cells []string) bool {
 	for _, cell := range cells {
-		if cell != "" && (len(cell) < 3 || cell[0] > '=' || isDigit(cell[0]) || strings.Trim(cell, "-=:+") != "") {
+		if cell != "" && (len(cell) < 3 || cell[0] > '=' || jsonscan.IsDigit(cell[0]) || strings.Trim(cell, "-=:+") != "") {
 			return false
 		}
 	}
@@ -90,7 +125,7 @@ func commonest(records []record, measure func([]string) int) (value, count int) 
 }
 
 // tryLayout scores how well a separator explains the start of the text.
-func tryLayout(text string, separator byte) (*table, int) {
+func tryLayout(text string, separator byte) (*Table, int) {
 	records := sample(text, separator)
 	width, _ := commonest(records, extent)
 	first := slices.IndexFunc(records, func(r record) bool { return extent(r.cells) >= width && 2*filled(r.cells) > width })
@@ -120,10 +155,13 @@ func tryLayout(text string, separator byte) (*table, int) {
 	if 2*regular < len(rows) || 10*(within+1) < 8*len(rows) || within == 0 || complete == 0 {
 		return nil, 0
 	}
-	t := &table{text: text, separator: separator, start: head.start, title: text[:head.start]}
+	t := &Table{text: text, Separator: separator, start: head.start, Title: text[:head.start]}
 	score := regular * extent(head.cells)
 	if isHeader(head.cells, rows[0].cells) {
-		t.header, t.start = head.cells[:extent(head.cells)], head.end
+		t.Header, t.start = head.cells[:extent(head.cells)], head.end
+		if isUnits(rows[0].cells, rows[1:]) {
+			t.units = rows[0].cells[:extent(rows[0].cells)]
+		}
 		return t, score << 24
 	}
 	if width < 3 || 10*regular < 9*len(rows) {
@@ -138,7 +176,7 @@ func headsNumbers(cells, below []string, width int) bool {
 }
 
 func isNumber(cell string) bool {
-	c := column{unit: unitOf(cell)}
+	c := Column{unit: unitOf(cell)}
 	return c.parse(cell, decimalPoint) != nil || c.parse(cell, decimalComma) != nil
 }
 

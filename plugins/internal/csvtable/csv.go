@@ -1,9 +1,12 @@
-package main
+package csvtable
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agenthost/agenthost/plugins/internal/jsonscan"
 )
 
 // maxColumns is a spreadsheet's limit.
@@ -26,6 +29,10 @@ func (r *csvReader) next() bool {
 	if r.at >= len(r.text) {
 		return false
 	}
+	r.takePlainCells()
+	if len(r.cells) > 0 && r.text[r.at-1] != r.separator {
+		return true
+	}
 	for {
 		// Most cells have nothing to unquote or trim, and in a guest a call is dear.
 		start, end := r.at, r.endOfCell(r.at)
@@ -47,6 +54,32 @@ func (r *csvReader) next() bool {
 			return true
 		}
 	}
+}
+
+// takePlainCells takes the cells at the start of a record that have nothing to unquote or
+// trim, with the separator or newline after each. It looks at eight bytes at a time: in
+// a guest, each turn of a loop is dear.
+func (r *csvReader) takePlainCells() {
+	text, cells, start := r.text, r.cells, r.at
+	for i := start; i+8 <= len(text); {
+		ends := jsonscan.Stops(text, i, r.separator, r.separator)
+		if ends == 0 {
+			i += 8
+			continue
+		}
+		end := i + bits.TrailingZeros64(ends)>>3
+		mark := text[end]
+		if i = end + 1; mark == '\r' && i < len(text) && text[i] == '\n' {
+			mark, i = '\n', i+1
+		}
+		if mark != r.separator && mark != '\n' || start < end && (!isPlain(text[start]) || !isPlain(text[end-1])) || len(cells) == maxColumns {
+			break
+		}
+		if cells, start = append(cells, text[start:end]), i; mark == '\n' {
+			break
+		}
+	}
+	r.cells, r.at = cells, start
 }
 
 func isPlain(c byte) bool { return '"' < c && c < utf8.RuneSelf }

@@ -1,4 +1,5 @@
-package main
+// Package jsonscan reads JSON text quickly, and sums up its shape.
+package jsonscan
 
 import (
 	"encoding/json"
@@ -9,22 +10,22 @@ import (
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 )
 
-const maxNesting = 1000
+const MaxNesting = 1000
 
-// scanner walks JSON text. It stands in for encoding/json, which in a guest
+// Scanner walks JSON text. It stands in for encoding/json, which in a guest
 // takes seconds for ten megabytes and loses the order of keys: this one reads
 // each byte once and copies no plain string.
-type scanner struct {
+type Scanner struct {
 	text  string
 	at    int
 	depth int
-	err   error // after the first error, the scanner is at the end
+	Err   error // after the first error, the scanner is at the end
 }
 
-func newScanner(text string) *scanner { return &scanner{text: unwrap(text)} }
+func New(text string) *Scanner { return &Scanner{text: Unwrap(text)} }
 
-// unwrap removes a byte order mark, and the code fence that models put around data.
-func unwrap(text string) string {
+// Unwrap removes a byte order mark, and the code fence that models put around data.
+func Unwrap(text string) string {
 	text = strings.TrimPrefix(text, "\uFEFF")
 	if strings.HasPrefix(text, "```") {
 		inside, closed := strings.CutSuffix(strings.TrimSpace(text), "\n```")
@@ -35,24 +36,24 @@ func unwrap(text string) string {
 	return text
 }
 
-func (s *scanner) stop(err error) {
-	if s.err == nil {
-		s.err = err
+func (s *Scanner) Stop(err error) {
+	if s.Err == nil {
+		s.Err = err
 	}
 	s.at = len(s.text)
 }
 
-func (s *scanner) fail(problem string) {
+func (s *Scanner) fail(problem string) {
 	if s.at >= len(s.text) {
 		problem = "the text ends inside a value"
 	} else {
 		problem += fmt.Sprintf(" at %q", clip.Short(s.text[s.at:], 6))
 	}
-	s.stop(fmt.Errorf("line %d: %s", strings.Count(s.text[:s.at], "\n")+1, problem))
+	s.Stop(fmt.Errorf("line %d: %s", strings.Count(s.text[:s.at], "\n")+1, problem))
 }
 
-// peek skips white space, and returns the next byte, or 0 at the end.
-func (s *scanner) peek() byte {
+// Peek skips white space, and returns the next byte, or 0 at the end.
+func (s *Scanner) Peek() byte {
 	text, i := s.text, s.at
 	for ; i < len(text); i++ {
 		if c := text[i]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
@@ -64,22 +65,22 @@ func (s *scanner) peek() byte {
 	return 0
 }
 
-// more reports whether another value follows at the top level.
-func (s *scanner) more() bool { return s.peek() != 0 || s.at < len(s.text) }
+// More reports whether another value follows at the top level.
+func (s *Scanner) More() bool { return s.Peek() != 0 || s.at < len(s.text) }
 
-// open enters an array or object, and reports whether it has any members.
-func (s *scanner) open(closer byte) bool {
-	if s.depth++; s.depth > maxNesting {
-		s.fail(fmt.Sprintf("nested more than %d deep", maxNesting))
+// Open enters an array or object, and reports whether it has any members.
+func (s *Scanner) Open(closer byte) bool {
+	if s.depth++; s.depth > MaxNesting {
+		s.fail(fmt.Sprintf("nested more than %d deep", MaxNesting))
 		return false
 	}
 	s.at++
-	return s.peek() != closer || s.next(closer)
+	return s.Peek() != closer || s.Next(closer)
 }
 
-// next reports whether another member follows, and otherwise leaves.
-func (s *scanner) next(closer byte) bool {
-	switch s.peek() {
+// Next reports whether another member follows, and otherwise leaves.
+func (s *Scanner) Next(closer byte) bool {
+	switch s.Peek() {
 	case ',':
 		s.at++
 		return true
@@ -92,14 +93,14 @@ func (s *scanner) next(closer byte) bool {
 	return false
 }
 
-// key reads a member's name and its colon.
-func (s *scanner) key() string {
-	if s.peek() != '"' {
+// Key reads a member's name and its colon.
+func (s *Scanner) Key() string {
+	if s.Peek() != '"' {
 		s.fail("expected a key in double quotes")
 		return ""
 	}
-	name := s.quoted()
-	if s.peek() != ':' {
+	name := s.Quoted()
+	if s.Peek() != ':' {
 		s.fail("expected :")
 		return ""
 	}
@@ -107,10 +108,10 @@ func (s *scanner) key() string {
 	return name
 }
 
-// quoted reads the string whose opening quote is next.
-func (s *scanner) quoted() string {
+// Quoted reads the string whose opening quote is next.
+func (s *Scanner) Quoted() string {
 	text, start, escaped := s.text, s.at, false
-	for i := start + 1; i < len(text); i++ {
+	for i := plainEnd(text, start+1); i < len(text); i = plainEnd(text, i+1) {
 		switch c := text[i]; {
 		case c == '"':
 			value, ok := text[start+1:i], true
@@ -157,8 +158,8 @@ func unescape(literal string) (value string, ok bool) {
 	}
 }
 
-// scalar reads a number, true, false or null.
-func (s *scanner) scalar() any {
+// Scalar reads a number, true, false or null.
+func (s *Scanner) Scalar() any {
 	text, end := s.text, s.at
 	for ; end < len(text); end++ {
 		if c := text[end]; c <= ' ' || c == ',' || c == '}' || c == ']' {
@@ -173,11 +174,55 @@ func (s *scanner) scalar() any {
 	case "Infinity", "-Infinity":
 		value, _ = strconv.ParseFloat(word, 64)
 	default:
-		if value = parseNumber(word); value == nil {
+		if value = ParseNumber(word); value == nil {
 			s.fail("expected a value")
 			return nil
 		}
 	}
 	s.at = end
 	return value
+}
+
+// Raw passes over the next value of valid JSON, and returns its text.
+func (s *Scanner) Raw() string {
+	s.Peek()
+	text, start, depth := s.text, s.at, 0
+	i := start
+scan:
+	for ; i < len(text); i++ {
+		switch c := text[i]; c {
+		case '"':
+			for i = plainEnd(text, i+1); i < len(text) && text[i] != '"'; i = plainEnd(text, i+1) {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+			continue
+		case '}', ']':
+			if depth--; depth < 0 {
+				break scan
+			}
+		case ',', ' ', '\n', '\r', '\t':
+			if depth == 0 {
+				break scan
+			}
+			continue
+		default:
+			continue
+		}
+		if depth == 0 {
+			i++
+			break
+		}
+	}
+	s.at = min(i, len(text))
+	return text[start:s.at]
+}
+
+// Punctuation takes the bracket, comma or colon that is next.
+func (s *Scanner) Punctuation() byte {
+	s.at++
+	return s.text[s.at-1]
 }
