@@ -57,7 +57,7 @@ install-test-tools:
 test-integration: build install-test-tools
 	go test $(TESTFLAGS) -p 4 -tags integration -run '^TestIntegration' $$(grep -rl --include='*_test.go' '^func TestIntegration' . | xargs -n1 dirname | sort -u)
 
-# These three install llama.cpp and a small model into .tools first.
+# These three build llama.cpp and fetch a small model into .tools first.
 .PHONY: test-live live-questions demo-local live-model
 test-live: build live-model
 	go test -v -count 1 -timeout 30m -tags live -run '^TestLive' ./internal/live

@@ -19,6 +19,6 @@ until address="$(grep -Eo 'server is listening on http://[0-9.:]+' "$log")"; do
 	fi
 	sleep 0.1
 done
-echo 'A small local model answers, so expect mistakes. Try: Use the tool generate_large_data with count 2.' >&2
+echo 'A small local model answers, so expect mistakes. Try: Generate 200 users. How many work in Sales?' >&2
 OPENAI_BASE_URL="${address##* }/v1" OPENAI_API_KEY='' bin/agenthost chat --config examples/local/agent.toml "$@"
 echo 'The server stops with the chat, so resume with: make demo-local SESSION=ID' >&2

@@ -4,12 +4,7 @@
 set -eu
 here="$(cd "$(dirname "$0")" && pwd)"
 prefix="$here/../../.tools/live"
-PATH="$prefix/llama/bin:$PATH"
+PATH="$prefix/bin:$PATH"
 
-if [ -n "${LIVE_MODEL:-}" ]; then
-	set -- --model "$LIVE_MODEL" "$@"
-else
-	set -- --model "$prefix/model.gguf" --chat-template-file "$here/chat.jinja" "$@"
-fi
 # One slot has the whole context, and keeps the last prompt for the next call.
-exec llama-server --host 127.0.0.1 --parallel 1 --jinja --reasoning off --offline --no-webui "$@"
+exec llama-server --model "${LIVE_MODEL:-$prefix/SmolLM3-3B-Q4_0.gguf}" --host 127.0.0.1 --parallel 1 --jinja --reasoning off --offline --no-webui "$@"
