@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 	"github.com/agenthost/agenthost/plugins/internal/tables"
@@ -29,6 +30,11 @@ func (s *statement) mend() {
 		}
 		if among(" = == <> != < <= > >= ", w[i]) {
 			s.mendDatePart(w, i)
+		}
+		if w[i] == "<=" {
+			s.mendLastDay(w, i-1, i+1)
+		} else if w.at(i) == "and" && w.at(i-2) == "between" && i >= 3 {
+			s.mendLastDay(w, i-3, i+1)
 		}
 	}
 	if w = s.mendGrouping(w); len(s.notes) > before {
@@ -78,6 +84,24 @@ func (s *statement) mendEquality(w words, i int) {
 		return
 	}
 	s.notes = append(s.notes, "No "+c.Plain+" is "+tables.Literal(clip.Short(text, 20))+", so this ran with "+clip.Short(w[i-1:i+2].String(), 40)+".")
+}
+
+// mendLastDay is for at <= '2024-03-31', on a column with times. As text, even that day's
+// midnight is above the limit.
+func (s *statement) mendLastDay(w words, column, limit int) {
+	day := unquoted(w[limit])
+	if w[limit][0] != '\'' || len(day) != len(time.DateOnly) || !period().MatchString(day) {
+		return
+	}
+	for _, t := range s.tables {
+		if c := t.column(w[column]); c != nil && c.Type == tables.Dates {
+			if t.fill(t.used); slices.ContainsFunc(t.vectors[c].texts, func(date string) bool { return len(date) > len(day) && strings.HasPrefix(date, day) }) {
+				w[limit] = tables.Literal(day + " 24:00:00")
+				s.notes = append(s.notes, c.Plain+" has times, so this ran with all of "+day+" included.")
+				return
+			}
+		}
+	}
 }
 
 // mendDatePart is for strftime('%m', day) = 3, whose left side is text, and for

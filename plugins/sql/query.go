@@ -16,6 +16,8 @@ const (
 	// maxCounted bounds the rows that are worked out only to say how many there are.
 	maxCounted    = 50_000
 	cutNoteTokens = 40
+	// A model miscounts more rows than this.
+	mostAtAGlance = 20
 )
 
 func (cfg config) query(c *pluginapi.Call, a queryArgs) (pluginapi.Reply, error) {
@@ -70,12 +72,14 @@ func (s *statement) answer(budget int) (string, error) {
 		if rows > maxCounted {
 			total = "over " + clip.Count(maxCounted, "row")
 		}
-		cut = "only the first " + clip.Number(len(lines)-1) + " of " + total + " are shown. Aggregate, or use LIMIT and OFFSET"
+		cut = "there are " + total + " in all, too many to show. Aggregate, or use LIMIT and OFFSET"
 	}
 	if cut != "" {
 		lines = append(lines, "[Cut: "+cut+".]")
 	} else if blank && rows <= 1 {
 		lines = append(lines, clip.Short(s.explainBlank(rows), room))
+	} else if rows > mostAtAGlance {
+		lines = append(lines, "[There are "+clip.Count(rows, "row")+" in all.]")
 	} else if rows == 1 {
 		lines = append(lines, clip.Short(s.companion(), room))
 	}

@@ -132,8 +132,9 @@ func TestItOnlyReads(t *testing.T) {
 func TestALongAnswerIsCutAndSaysSo(t *testing.T) {
 	d := newDesk(t, map[string]string{"t.csv": "a,b\n" + strings.Repeat("some text,12345\n", 3000)})
 	for sql, want := range map[string]string{
-		"SELECT * FROM t":               " of 3,000 rows are shown.",
-		"SELECT * FROM t x, t y":        " of over 50,000 rows are shown.",
+		"SELECT * FROM t":               "[Cut: there are 3,000 rows in all",
+		"SELECT * FROM t LIMIT 30":      "12345\n[There are 30 rows in all.]",
+		"SELECT * FROM t x, t y":        "[Cut: there are over 50,000 rows in all",
 		"SELECT group_concat(a) FROM t": "[Cut: the first row is too long",
 	} {
 		got := d.query(sql)
@@ -149,6 +150,8 @@ func TestWhatCanMeanOneThingIsMendedAndSaysSo(t *testing.T) {
 		"SELECT COUNT(*) n FROM sales WHERE region = 'north'":                                       "n\n2\n[No region is 'north', so this ran with region = 'North'.]",
 		`SELECT COUNT(*) n FROM sales WHERE region = "North"`:                                       "n\n2\n[There is no column \"North\", so it was read as text.]",
 		"SELECT SUM units AS n FROM sales":                                                          "n\n8\n[This ran with SUM(units), in brackets.]",
+		"SELECT COUNT(*) n FROM log WHERE at BETWEEN '2024-05-10' AND '2024-05-11'":                 "n\n2\n[at has times, so this ran with all of 2024-05-11 included.]",
+		"SELECT COUNT(*) n FROM log WHERE at <= '2024-05-10'":                                       "n\n1\n[at has times, so this ran with all of 2024-05-10 included.]",
 		"SELECT COUNT(*) n FROM log WHERE who = 'a'":                                                "n\n1",
 		"SELECT COUNT(*) n FROM log WHERE at = '2024-05-10'":                                        "n\n1\n[No at is '2024-05-10', so this ran with at LIKE '2024-05-10%'.]",
 		"SELECT COUNT(*) n FROM sales WHERE strftime('%m', day) = 3":                                "n\n2\n[This ran with '03' for 3, as strftime() writes it.]",
