@@ -52,6 +52,7 @@ func TestResponses(t *testing.T) {
 		{404, "text/html", "<h1>Gone</h1>", "error: HTTP 404\n# Gone"},
 		{200, "application/pdf", "%PDF-1.7", "error: the response is a PDF that cannot be read: not a PDF file: invalid header"},
 		{200, "application/pdf", onePagePDF("BT /F1 12 Tf 72 700 Td (Total) Tj 100 0 Td (42 units) Tj -100 -20 Td (Next line) Tj ET"), "[page 1]\nTotal 42 units\nNext line"},
+		{200, "application/pdf", onePagePDF("BT /F1 12 Tf 72 700 Td (Sales gr) Tj 44 0 Td (ew) Tj ET"), "[page 1]\nSales grew"},
 		{200, "application/pdf", onePagePDF("0 0 m 9 9 l S"), "error: the response is a PDF with no text that can be read; it may be a scan"},
 		{200, "application/zip", "PK\x03\x04\x00\x00\x00", "error: the response is 7 bytes of application/zip, which cannot be shown as text"},
 	} {

@@ -61,16 +61,18 @@ func recovering(work func() error) (err error) {
 func layOut(glyphs []pdf.Text) string {
 	var out strings.Builder
 	var last pdf.Text
-	space := false
+	space, run := false, 0
 	for _, glyph := range glyphs {
 		if strings.TrimSpace(glyph.S) == "" {
-			space = space || glyph.S == " "
+			if glyph.S == " " {
+				space, run = true, run+1
+			}
 			continue
 		}
 		size := math.Abs(glyph.FontSize)
 		width := last.W
-		if width == 0 { // the library knows the widths of simple fonts only
-			width = size
+		if width == 0 { // the library knows no widths in this font, and gives a run of glyphs one position
+			width = size * (0.35 + 0.55*float64(run))
 		}
 		switch gap := glyph.X - last.X - width; {
 		case out.Len() == 0:
@@ -80,7 +82,10 @@ func layOut(glyphs []pdf.Text) string {
 			out.WriteByte(' ')
 		}
 		out.WriteString(glyph.S)
+		if run++; glyph.X != last.X || glyph.Y != last.Y {
+			run = 1
+		}
 		last, space = glyph, false
 	}
-	return out.String()
+	return strings.NewReplacer("ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl").Replace(out.String())
 }
