@@ -7,4 +7,5 @@ prefix="$here/../../.tools/live"
 PATH="$prefix/bin:$PATH"
 
 # One slot has the whole context, and keeps the last prompt for the next call.
-exec llama-server --model "${LIVE_MODEL:-$prefix/SmolLM3-3B-Q4_0.gguf}" --host 127.0.0.1 --parallel 1 --jinja --reasoning off --offline --no-webui "$@"
+# At llama.cpp's own temperature, a small model writes worse queries.
+exec llama-server --model "${LIVE_MODEL:-$prefix/SmolLM3-3B-Q4_0.gguf}" --host 127.0.0.1 --parallel 1 --temp 0 --jinja --reasoning off --offline --no-webui "$@"
