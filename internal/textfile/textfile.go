@@ -96,12 +96,14 @@ func detect(data []byte) encoding {
 func (e encoding) decode(data []byte) (string, error) {
 	data = data[len(e.bom):]
 	text := string(e.Decode(data))
-	if again, _ := e.Encode(text); e.Wide() && !bytes.Equal(again, data) {
-		sound := 0
-		for sound < min(len(again), len(data)) && again[sound] == data[sound] {
-			sound++
+	if e.Wide() {
+		if again, _ := e.Encode(text); !bytes.Equal(again, data) {
+			sound := 0
+			for sound < min(len(again), len(data)) && again[sound] == data[sound] {
+				sound++
+			}
+			return "", errorAfter(string(e.Decode(data[:sound])), "the UTF-16 text is broken here; save it as UTF-8")
 		}
-		return "", errorAfter(string(e.Decode(data[:sound])), "the UTF-16 text is broken here; save it as UTF-8")
 	}
 	if i := strings.IndexByte(text, 0); i >= 0 {
 		return "", errorAfter(text[:i], "a zero byte, so this is binary data or an encoding such as UTF-32; save it as UTF-8 text")

@@ -17,7 +17,6 @@ const (
 	maxFlattenedFields = 100
 	maxFlattenedDepth  = 5
 	maxTables          = 50
-	headRecords        = 200
 )
 
 // The cells that a record has before those of its fields.

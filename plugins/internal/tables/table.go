@@ -195,7 +195,7 @@ func (t *Table) addHidden(from *Column, suffix string, kind Type, derive func(Va
 	return name
 }
 
-// withoutWords makes NULL of a word such as "TBD" among numbers or dates. As text it
+// withoutWords makes NULL of a word such as "TBD" among numbers. As text it
 // would be the largest value, and would count as 0 in an average.
 func withoutWords(v Value) Value {
 	if v.Kind == Text && (!strings.ContainsAny(v.Text, "0123456789") || v.Text[0] == '#' && strings.HasSuffix(v.Text, "!") || csvtable.IsMissing(v.Text)) {
