@@ -185,8 +185,8 @@ func summarizeTable(text string) *summary {
 	root.Arrays.Add(t.Rows)
 
 	lines := []string{"CSV, " + clip.Count(t.Rows, "row") + ". A query gets one array of objects."}
-	if title := strings.Fields(strings.ReplaceAll(t.Title, string(t.Separator), " ")); len(title) > 0 {
-		lines = append(lines, "Above the header: "+clip.Short(strings.Join(title, " "), 40))
+	if note := t.TitleNote(); note != "" {
+		lines = append(lines, note)
 	}
 	notes := t.Notes
 	for _, c := range t.Columns {

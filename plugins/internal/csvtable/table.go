@@ -33,6 +33,15 @@ type Table struct {
 	Notes []string
 }
 
+// TitleNote says what stands above the header, or is empty.
+func (t *Table) TitleNote() string {
+	words := strings.Fields(strings.ReplaceAll(t.Title, string(t.Separator), " "))
+	if len(words) == 0 {
+		return ""
+	}
+	return "Above the header: " + clip.Short(strings.Join(words, " "), 40)
+}
+
 // Each visits the rows.
 func (t *Table) Each(visit func(cells []string)) error {
 	_, err := t.each(visit)

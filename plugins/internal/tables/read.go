@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 	"github.com/agenthost/agenthost/plugins/internal/csvtable"
@@ -76,8 +75,8 @@ func FromCSV(name string, found *csvtable.Table) (*Table, error) {
 	if found.Shifted > 0 {
 		t.Doubts = found.Notes[:1]
 	}
-	if title := strings.Fields(strings.ReplaceAll(found.Title, string(found.Separator), " ")); len(title) > 0 {
-		t.Notes = append(slices.Clip(t.Notes), "Above the header: "+clip.Short(strings.Join(title, " "), 40))
+	if note := found.TitleNote(); note != "" {
+		t.Notes = append(slices.Clip(t.Notes), note)
 	}
 	t.read = func(wanted []int, visit func([]Value)) {
 		values := make([]Value, len(found.Columns))
