@@ -223,3 +223,9 @@ func TestAClosedAgentSaysSo(t *testing.T) {
 	_, err := s.try(t.Context(), "Hello?")
 	same(t, err, host.ErrClosed)
 }
+
+func TestAnArtifactInTheInstructionHasPlainLineEndings(t *testing.T) {
+	s := newStage(t, "[agent]\ninstruction = '{artifact.prompt_0_0}'\n[[plugin]]\nsource = 'builtin:offloader'\nconfig.max_prompt_tokens = 100\n", allDone)
+	s.say(strings.Repeat("A line of notes.\r\n", 100))
+	same(t, s.lastRequest().System, strings.Repeat("A line of notes.\n", 100))
+}

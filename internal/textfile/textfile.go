@@ -40,7 +40,7 @@ func Decode(data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return toLF(text), nil
+	return ToLF(text), nil
 }
 
 // Splice returns data with the bytes from start to end of Decode(data) replaced
@@ -55,7 +55,8 @@ func Splice(data []byte, start, end int, insert string) ([]byte, error) {
 	return enc.encode(text[:savedOffset(text, start)] + insert + text[savedOffset(text, end):]), nil
 }
 
-func toLF(text string) string {
+// ToLF makes every line ending a line feed.
+func ToLF(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }
 
@@ -70,7 +71,7 @@ func lineEnding(text string) string {
 	return text[i : i+1]
 }
 
-// savedOffset turns an offset in toLF(text) into one in text.
+// savedOffset turns an offset in ToLF(text) into one in text.
 func savedOffset(text string, offset int) int {
 	i := 0
 	for range offset {
@@ -124,5 +125,5 @@ func (e encoding) encode(text string) []byte {
 }
 
 func errorAfter(good, problem string) error {
-	return &Error{Line: strings.Count(toLF(good), "\n") + 1, Problem: problem}
+	return &Error{Line: strings.Count(ToLF(good), "\n") + 1, Problem: problem}
 }

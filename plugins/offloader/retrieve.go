@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/contract"
 	"github.com/agenthost/agenthost/internal/textenc"
 	"github.com/agenthost/agenthost/internal/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -118,9 +120,10 @@ func readText(c *pluginapi.Call, stored pluginapi.Artifact, r request) (text str
 		if err != nil {
 			return "", false, err
 		}
-		name := path.Base(strings.TrimSpace(r.Reference))
+		reference := strings.TrimSpace(r.Reference)
+		reference = cmp.Or(contract.ArtifactOfFile(artifacts, reference), path.Base(reference))
 		for _, artifact := range artifacts {
-			if artifact.Reference == name || strings.EqualFold(artifact.File, name) {
+			if artifact.Reference == reference {
 				readAs = tables.NoteOf(artifact).Encoding
 			}
 		}

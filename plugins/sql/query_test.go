@@ -41,6 +41,13 @@ func TestAUnitsRowIsNoData(t *testing.T) {
 	d.holds(d.query("SELECT MAX(n), AVG(n), COUNT(*), MAX(n_text) FROM t"), "\n10,9.5,7,TBD\n", `[Column n has 1 cell of text among its numbers, such as "TBD"`)
 }
 
+func TestASumOfTextSaysSo(t *testing.T) {
+	d := newDesk(t, map[string]string{"t.csv": "name,n\nAnn,1\nBob,2\n"})
+	d.holds(d.query("SELECT SUM(name) FROM t"), "[Column name of t holds text, not numbers, so its SUM means nothing.]")
+	d.holds(d.query("SELECT avg(t.name) FROM t"), "so its AVG means nothing.]")
+	d.expect("SELECT SUM(n) a, SUM(name = 'Ann') b FROM t", "a,b\n3,1")
+}
+
 func TestNestedJSON(t *testing.T) {
 	d := newDesk(t, map[string]string{"shop.json": `{"total": 2, "orders": [
 		{"items": [{"sku": "a", "n": 2}, {"sku": "b", "n": 1}], "id": 1152921504606846979, "to": {"city": "Lyon"}, "tags": ["x", "y"], "paid": true},

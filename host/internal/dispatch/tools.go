@@ -85,11 +85,11 @@ type ToolRun struct {
 
 // StartTool runs a tool in the background, and calls onDone when it has ended.
 func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.ToolCall, onDone func()) *ToolRun {
-	use.Name = tool.Spec.Name
 	call := api.Call{Hook: api.RunTool, Tool: &use}
 	if d.storesLargeResults(use) {
 		call.WholeUpTo = int(min(tool.Plugin.Entry.MaxOutput, math.MaxInt32))
 	}
+	use.Name = tool.Spec.Name // filters know the model's name for it, and the plugin its own
 	d.measure(&call)
 	run := &ToolRun{d: d, done: make(chan struct{})}
 	// Calls that share an instance's memory keep their order.

@@ -16,6 +16,7 @@ import (
 	"github.com/agenthost/agenthost/host/internal/state"
 	"github.com/agenthost/agenthost/host/internal/template"
 	"github.com/agenthost/agenthost/internal/textenc"
+	"github.com/agenthost/agenthost/internal/textfile"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -213,7 +214,7 @@ func (t *turn) render(ctx context.Context, lookup func(key string) (json.RawMess
 				return "", false, err
 			}
 			content, _, err := textenc.Read(data, "")
-			return string(content), true, err
+			return textfile.ToLF(string(content)), true, err
 		})
 	}
 	return t.Format.addTo(text), err

@@ -94,6 +94,7 @@ func TestDataIsStoredWholeFromEverySource(t *testing.T) {
 	ask := []modeltest.Script{
 		query("SELECT COUNT(*), COUNT(DISTINCT city), SUM(city = 'Казань') FROM trips"),
 		retrieve(args{"query": ".[0].city", "encoding": "koi8-r"}),
+		call(use("retrieve_offloaded_content", args{"reference": "trips", "query": ".[0].city", "encoding": "koi8-r"})),
 	}
 	for name, get := range map[string]modeltest.Call{
 		"fetch": use("fetch", args{"url": web.URL + "/trips.csv?v=1"}), "files": use("read_file", args{"path": "trips.csv"}), "mcp": use("download", args{}), "attach": {},
@@ -103,10 +104,11 @@ func TestDataIsStoredWholeFromEverySource(t *testing.T) {
 			steps, flags = ask, append(flags, "--attach", "data/trips.csv")
 		}
 		requests := a.plan(steps...).run("Count them.", flags...).accepted
-		requests = requests[len(requests)-3:]
+		requests = requests[len(requests)-4:]
 		has(t, requests[0].Last(), "Table trips, 3,376 rows", "[Read as Windows-1251; it is not Unicode.]")
 		has(t, requests[1].Last(), "\n3376,4,844\n")
 		has(t, requests[2].Last(), `"лНЯЙБЮ"`)
+		has(t, requests[3].Last(), `"лНЯЙБЮ"`)
 	}
 }
 
