@@ -1,11 +1,11 @@
 # build, demo and test need only Go and make.
 
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
-GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/agenthost/agenthost/internal/buildinfo.stamp=$(VERSION)'
+GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/agenthost/agenthost/internal/base/buildinfo.stamp=$(VERSION)'
 # The same flags, or the packages that both need would be compiled twice.
 GORUN := CGO_ENABLED=0 go run -trimpath
 GUESTS := ./pluginapi ./plugins/... ./tools-wasm/...
-FANTASY := internal/bench/peers/fantasy
+FANTASY := test/bench/peers/fantasy
 
 export PATH := $(CURDIR)/.tools/golangci-lint/bin:$(PATH)
 # No test may reach AWS's instance metadata.
@@ -18,7 +18,7 @@ build: plugins
 # Writes bin/plugins/NAME.wasm, and packs each for the binary to embed.
 .PHONY: plugins
 plugins:
-	@$(GORUN) ./host/internal/builtin/generate
+	@$(GORUN) ./internal/plugin/builtin/generate
 
 # One task without the offloader and with it. The model is scripted.
 .PHONY: demo
@@ -60,10 +60,10 @@ test-integration: build install-test-tools
 # These three build llama.cpp and fetch a small model into .tools first.
 .PHONY: test-live live-questions demo-local live-model
 test-live: build live-model
-	go test -v -count 1 -timeout 30m -tags live -run '^TestLive' ./internal/live
+	go test -v -count 1 -timeout 30m -tags live -run '^TestLive' ./test/live
 
 live-questions: build live-model
-	go test -v -count 1 -timeout 3h -tags live -run '^TestQuestions' ./internal/live
+	go test -v -count 1 -timeout 3h -tags live -run '^TestQuestions' ./test/live
 
 demo-local: build live-model
 	@bash scripts/live/demo.sh $(if $(SESSION),--session $(SESSION))
@@ -75,20 +75,20 @@ live-model:
 TURNS ?= 5
 .PHONY: bench-serve
 bench-serve: plugins
-	go test ./internal/server -run '^$$' -bench '^BenchmarkServe$$' -benchtime $(TURNS)x -timeout 0
+	go test ./internal/front/server -run '^$$' -bench '^BenchmarkServe$$' -benchtime $(TURNS)x -timeout 0
 
 # Fails if the server's goroutines, open files or memory grow under swaps and faults.
 DURATION ?= 10m
 .PHONY: soak
 soak: plugins
-	go test ./internal/server -run '^$$' -bench '^BenchmarkSoak$$' -benchtime $(DURATION) -timeout 0
+	go test ./internal/front/server -run '^$$' -bench '^BenchmarkSoak$$' -benchtime $(DURATION) -timeout 0
 
 # agenthost beside Strands and Fantasy. docs/performance.md has the method.
 .PHONY: bench
 bench: build
-	@bash scripts/install/strands.sh
+	@bash scripts/install/python.sh
 	@CGO_ENABLED=0 go -C $(FANTASY) build -trimpath -ldflags '-s -w' -o $(CURDIR)/bin/bench/fantasy .
-	@$(GORUN) ./internal/bench
+	@$(GORUN) ./test/bench
 
 .PHONY: lint
 lint: install-test-tools
@@ -103,4 +103,4 @@ lint: install-test-tools
 
 .PHONY: clean
 clean:
-	rm -rf bin dist host/internal/builtin/modules/*
+	rm -rf bin dist internal/plugin/builtin/modules/*

@@ -5,10 +5,10 @@ package agenthost
 import (
 	"embed"
 
-	"github.com/agenthost/agenthost/internal/sources"
+	"github.com/agenthost/agenthost/internal/base/sources"
 )
 
-//go:embed go.mod go.sum pluginapi plugins tools-wasm/*/*.go internal/contract internal/jsonline internal/tokens internal/excerpt internal/gunzip internal/textenc
+//go:embed go.mod go.sum pluginapi plugins tools-wasm/*/*.go internal/base/contract internal/base/jsonline internal/base/tokens internal/base/excerpt internal/base/gunzip internal/base/textenc
 var files embed.FS
 
 func init() { sources.Files = files }

@@ -10,13 +10,14 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/agenthost/agenthost/host/internal/config"
-	"github.com/agenthost/agenthost/host/internal/plugin"
-	"github.com/agenthost/agenthost/host/internal/sandbox"
-	"github.com/agenthost/agenthost/host/internal/session"
-	"github.com/agenthost/agenthost/host/internal/source"
-	"github.com/agenthost/agenthost/host/internal/state"
 	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/base/names"
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/plugin/sandbox"
+	"github.com/agenthost/agenthost/internal/plugin/source"
+	"github.com/agenthost/agenthost/internal/storage/session"
+	"github.com/agenthost/agenthost/internal/storage/state"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -194,7 +195,7 @@ func exported(err error) error {
 	switch {
 	case errors.Is(err, state.ErrConflict):
 		return marked{err, store.ErrConflict}
-	case errors.Is(err, session.ErrInvalidID), errors.Is(err, state.ErrInvalid):
+	case errors.Is(err, names.ErrInvalidID), errors.Is(err, state.ErrInvalid):
 		return invalid(err)
 	case errors.Is(err, store.ErrNotFound):
 		return marked{err, ErrNotFound}

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/agenttest"
-	"github.com/agenthost/agenthost/internal/modeltest"
 	api "github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/modeltest"
 )
 
 const writableFiles = "[[plugin]]\nsource = 'builtin:files'\nallow.write = { '/project' = '.' }\n"

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/gunzip"
-	"github.com/agenthost/agenthost/internal/textenc"
-	"github.com/agenthost/agenthost/internal/textfile"
+	"github.com/agenthost/agenthost/internal/base/gunzip"
+	"github.com/agenthost/agenthost/internal/base/textenc"
+	"github.com/agenthost/agenthost/internal/base/textfile"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/host/internal/stores"
-	"github.com/agenthost/agenthost/internal/checkout"
+	"github.com/agenthost/agenthost/internal/storage/stores"
 	"github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/test/checkout"
 )
 
 func Example() {

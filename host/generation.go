@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agenthost/agenthost/host/internal/config"
-	"github.com/agenthost/agenthost/host/internal/mcpclient"
-	"github.com/agenthost/agenthost/host/internal/plugin"
-	"github.com/agenthost/agenthost/host/internal/provider"
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/model/provider"
+	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/plugin/mcpclient"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

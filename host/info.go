@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agenthost/agenthost/host/internal/source"
+	"github.com/agenthost/agenthost/internal/plugin/source"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

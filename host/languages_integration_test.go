@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agenthost/agenthost/internal/agenttest"
-	"github.com/agenthost/agenthost/internal/checkout"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/checkout"
 )
 
 // buildExample runs a command in a folder of tools-wasm.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/agenthost/agenthost/host/internal/session"
+	"github.com/agenthost/agenthost/internal/storage/session"
 )
 
 // PruneOptions says what Prune removes.

@@ -3,8 +3,8 @@ package host
 import (
 	"context"
 
-	"github.com/agenthost/agenthost/host/internal/session"
 	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/base/names"
 )
 
 // Busy reports whether a turn of the session is running, in any process. It
@@ -22,7 +22,7 @@ func (s *Sessions) Store() store.Store { return s.manager.Store() }
 
 // User returns whose a session is, without reading its messages.
 func (s *Sessions) User(ctx context.Context, id string) (string, error) {
-	if err := session.ValidateID("session", id); err != nil {
+	if err := names.CheckID("session", id); err != nil {
 		return "", invalid(err)
 	}
 	identity, err := s.manager.Identify(ctx, id)

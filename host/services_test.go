@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/agenttest"
 	api "github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/test/agenttest"
 )
 
 func TestAServiceNeedsItsGrant(t *testing.T) {

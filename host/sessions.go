@@ -8,12 +8,13 @@ import (
 	"io"
 	"time"
 
-	"github.com/agenthost/agenthost/host/internal/artifact"
-	"github.com/agenthost/agenthost/host/internal/config"
-	"github.com/agenthost/agenthost/host/internal/memory"
-	"github.com/agenthost/agenthost/host/internal/session"
-	"github.com/agenthost/agenthost/host/internal/stores"
 	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/base/names"
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/storage/artifact"
+	"github.com/agenthost/agenthost/internal/storage/memory"
+	"github.com/agenthost/agenthost/internal/storage/session"
+	"github.com/agenthost/agenthost/internal/storage/stores"
 )
 
 // Sessions reads and removes stored sessions. It is safe for concurrent use.
@@ -123,7 +124,7 @@ func (s *Sessions) removeArtifacts(ctx context.Context, id string, offloaded []s
 
 // Artifacts describes a session's artifacts, oldest first.
 func (s *Sessions) Artifacts(ctx context.Context, id string) ([]Artifact, error) {
-	if err := session.ValidateID("session", id); err != nil {
+	if err := names.CheckID("session", id); err != nil {
 		return nil, invalid(err)
 	}
 	stored, err := s.artifacts.List(ctx, artifact.Owner{Session: id})
@@ -134,7 +135,7 @@ func (s *Sessions) Artifacts(ctx context.Context, id string) ([]Artifact, error)
 
 // ReadArtifact returns one of a session's artifacts.
 func (s *Sessions) ReadArtifact(ctx context.Context, id, reference string) (data []byte, contentType string, err error) {
-	if err := session.ValidateID("session", id); err != nil {
+	if err := names.CheckID("session", id); err != nil {
 		return nil, "", invalid(err)
 	}
 	data, contentType, err = s.artifacts.Get(ctx, artifact.Owner{Session: id}, reference)

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/agenthost/agenthost/host/internal/config"
-	"github.com/agenthost/agenthost/host/internal/loop"
-	"github.com/agenthost/agenthost/host/internal/plugin"
+	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agenthost/agenthost/host/internal/filewatch"
-	"github.com/agenthost/agenthost/host/internal/plugin"
+	"github.com/agenthost/agenthost/internal/base/filewatch"
+	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/agenttest"
-	"github.com/agenthost/agenthost/internal/atomicfile"
-	"github.com/agenthost/agenthost/internal/modeltest"
+	"github.com/agenthost/agenthost/internal/base/atomicfile"
 	api "github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/modeltest"
 )
 
 // rewrite replaces agent.toml, but for its model, and reloads nothing.

@@ -8,10 +8,10 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/agenthost/agenthost/host/internal/dispatch"
-	"github.com/agenthost/agenthost/host/internal/loop"
-	"github.com/agenthost/agenthost/host/internal/telemetry"
-	"github.com/agenthost/agenthost/internal/jsonline"
+	"github.com/agenthost/agenthost/internal/agent/dispatch"
+	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/agent/telemetry"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

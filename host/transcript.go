@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/agenthost/agenthost/host/internal/session"
-	"github.com/agenthost/agenthost/host/internal/state"
+	"github.com/agenthost/agenthost/internal/storage/session"
+	"github.com/agenthost/agenthost/internal/storage/state"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

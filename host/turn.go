@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agenthost/agenthost/host/internal/artifact"
-	"github.com/agenthost/agenthost/host/internal/dispatch"
-	"github.com/agenthost/agenthost/host/internal/loop"
-	"github.com/agenthost/agenthost/host/internal/session"
-	"github.com/agenthost/agenthost/host/internal/telemetry"
-	"github.com/agenthost/agenthost/host/internal/trace"
+	"github.com/agenthost/agenthost/internal/agent/dispatch"
+	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/agent/telemetry"
+	"github.com/agenthost/agenthost/internal/agent/trace"
+	"github.com/agenthost/agenthost/internal/storage/artifact"
+	"github.com/agenthost/agenthost/internal/storage/session"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

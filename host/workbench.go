@@ -4,10 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 
-	"github.com/agenthost/agenthost/host/internal/config"
-	"github.com/agenthost/agenthost/host/internal/loop"
-	"github.com/agenthost/agenthost/host/internal/manage"
-	"github.com/agenthost/agenthost/host/internal/stores"
+	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/agent/manage"
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/storage/stores"
 	"github.com/agenthost/agenthost/internal/workbench"
 	"github.com/agenthost/agenthost/pluginapi"
 )

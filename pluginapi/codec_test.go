@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/agenthost/agenthost/internal/jsonline"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 )
 
 // Whatever the host can send, the guest reads as encoding/json would.

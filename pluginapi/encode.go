@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/jsonline"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 )
 
 // encode writes the commonest fields itself, for the reason given in decode.go.

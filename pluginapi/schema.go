@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/jsonline"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 )
 
 // This file derives schemas by hand because a schema library would be linked

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/agenthost/agenthost/internal/jsonline"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 )
 
 // AddTool offers fn to the model, and returns the spec that it derived.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agenthost/agenthost/internal/agenttest"
-	"github.com/agenthost/agenthost/internal/modeltest"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/modeltest"
 )
 
 func TestRunAsksForApprovalOnTheTerminal(t *testing.T) {

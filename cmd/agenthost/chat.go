@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/lineedit"
+	"github.com/agenthost/agenthost/internal/front/lineedit"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

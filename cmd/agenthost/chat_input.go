@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/agenthost/agenthost/internal/lineedit"
-	"github.com/agenthost/agenthost/internal/textfile"
+	"github.com/agenthost/agenthost/internal/base/textfile"
+	"github.com/agenthost/agenthost/internal/front/lineedit"
 )
 
 // interact reads prompts from the terminal until the user leaves.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/internal/base/termsafe"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agenthost/agenthost/internal/agenttest"
-	"github.com/agenthost/agenthost/internal/checkout"
-	"github.com/agenthost/agenthost/internal/modeltest"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/checkout"
+	"github.com/agenthost/agenthost/test/modeltest"
 )
 
 // The guide's commands run in order, and its TOML is added to agent.toml.

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/otelsetup"
-	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/internal/base/termsafe"
+	"github.com/agenthost/agenthost/internal/front/otelsetup"
 )
 
 const (

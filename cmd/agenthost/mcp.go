@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/mcpserver"
+	"github.com/agenthost/agenthost/internal/front/mcpserver"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -10,8 +10,8 @@ import (
 	"unicode"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/jsonline"
-	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/base/termsafe"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

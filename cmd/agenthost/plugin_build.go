@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agenthost/agenthost/internal/scaffold"
+	"github.com/agenthost/agenthost/internal/plugin/scaffold"
 	"github.com/agenthost/agenthost/internal/workbench"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/internal/base/termsafe"
 	"github.com/agenthost/agenthost/internal/workbench"
 	"github.com/agenthost/agenthost/pluginapi"
 )

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/buildinfo"
+	"github.com/agenthost/agenthost/internal/base/buildinfo"
 )
 
 // common holds the flags that every command takes.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/agenthost/agenthost/internal/agenttest"
+	"github.com/agenthost/agenthost/test/agenttest"
 )
 
 func TestFilesAsEditorsSaveThem(t *testing.T) {

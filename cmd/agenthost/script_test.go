@@ -14,9 +14,9 @@ import (
 	"github.com/rogpeppe/go-internal/gotooltest"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/agenthost/agenthost/internal/agenttest"
-	"github.com/agenthost/agenthost/internal/checkout"
-	"github.com/agenthost/agenthost/internal/modeltest"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/checkout"
+	"github.com/agenthost/agenthost/test/modeltest"
 )
 
 // TestScripts runs testdata/*.txtar against the real binary. $CHECKOUT is the

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/bytesize"
-	"github.com/agenthost/agenthost/internal/server"
+	"github.com/agenthost/agenthost/internal/base/bytesize"
+	"github.com/agenthost/agenthost/internal/front/server"
 )
 
 type serveFlags struct {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/internal/base/termsafe"
 )
 
 // sessionFlags holds the flags that every session command takes.

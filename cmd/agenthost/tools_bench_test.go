@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agenthost/agenthost/internal/agenttest"
+	"github.com/agenthost/agenthost/test/agenttest"
 )
 
 func writeShiftJISLog(to io.Writer, lines int) (err error) {

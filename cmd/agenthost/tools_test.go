@@ -17,9 +17,9 @@ import (
 
 	"golang.org/x/text/encoding/japanese"
 
-	"github.com/agenthost/agenthost/internal/agenttest"
-	"github.com/agenthost/agenthost/internal/modeltest"
 	"github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/modeltest"
 )
 
 // toolStep is a call, and a part of its result. An error result starts with "!".

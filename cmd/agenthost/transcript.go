@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/termsafe"
+	"github.com/agenthost/agenthost/internal/base/termsafe"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/jsonline"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

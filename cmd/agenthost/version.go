@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agenthost/agenthost/internal/buildinfo"
+	"github.com/agenthost/agenthost/internal/base/buildinfo"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agenthost/agenthost/internal/agenttest"
-	"github.com/agenthost/agenthost/internal/checkout"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/checkout"
 )
 
 func TestDemo(t *testing.T) {

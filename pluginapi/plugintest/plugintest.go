@@ -14,8 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agenthost/agenthost/internal/contract"
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/contract"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 	api "github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/pluginapi/internal/bridge"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 	"github.com/agenthost/agenthost/plugins/internal/csvtable"
 	"github.com/agenthost/agenthost/plugins/internal/jsonscan"

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 )
 
 func TestOutline(t *testing.T) {

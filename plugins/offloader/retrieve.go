@@ -7,9 +7,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/contract"
-	"github.com/agenthost/agenthost/internal/textenc"
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/contract"
+	"github.com/agenthost/agenthost/internal/base/textenc"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 	"github.com/agenthost/agenthost/plugins/internal/placeholder"

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/plugins/internal/placeholder"
 )
 

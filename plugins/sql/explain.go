@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/jsonline"
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/plugins/internal/clip"
 	"github.com/agenthost/agenthost/plugins/internal/tables"
 )

@@ -5,7 +5,7 @@ package main
 import (
 	"runtime/debug"
 
-	"github.com/agenthost/agenthost/internal/textenc"
+	"github.com/agenthost/agenthost/internal/base/textenc"
 	"github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/plugins/internal/tables"
 )

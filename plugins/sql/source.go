@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/excerpt"
-	"github.com/agenthost/agenthost/internal/gunzip"
+	"github.com/agenthost/agenthost/internal/base/excerpt"
+	"github.com/agenthost/agenthost/internal/base/gunzip"
 	"github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/plugins/internal/placeholder"
 	"github.com/agenthost/agenthost/plugins/internal/tables"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 	api "github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/pluginapi/plugintest"
 	"github.com/agenthost/agenthost/plugins/internal/placeholder"

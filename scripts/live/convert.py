@@ -62,9 +62,7 @@ def add_tokenizer(out: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     kinds = dict.fromkeys(vocabulary, gguf.TokenType.NORMAL)
     for token in tokenizer["added_tokens"]:
         vocabulary[token["content"]] = token["id"]
-        kinds[token["content"]] = (
-            gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
-        )
+        kinds[token["content"]] = gguf.TokenType.CONTROL if token["special"] else gguf.TokenType.USER_DEFINED
     tokens = sorted(vocabulary, key=vocabulary.get)
     out.add_tokenizer_model("gpt2")
     out.add_tokenizer_pre("smaug-bpe")

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/net/html/charset"
 
-	"github.com/agenthost/agenthost/internal/gunzip"
-	"github.com/agenthost/agenthost/internal/textenc"
+	"github.com/agenthost/agenthost/internal/base/gunzip"
+	"github.com/agenthost/agenthost/internal/base/textenc"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

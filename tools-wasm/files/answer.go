@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/textenc"
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/textenc"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 )
 
 // noteTokens is kept free for the note that says how to go on.

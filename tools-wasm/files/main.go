@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agenthost/agenthost/internal/textenc"
+	"github.com/agenthost/agenthost/internal/base/textenc"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agenthost/agenthost/internal/textenc"
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/textenc"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/pluginapi/plugintest"
 )

@@ -10,10 +10,10 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/agenthost/agenthost/internal/excerpt"
-	"github.com/agenthost/agenthost/internal/gunzip"
-	"github.com/agenthost/agenthost/internal/textenc"
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/excerpt"
+	"github.com/agenthost/agenthost/internal/base/gunzip"
+	"github.com/agenthost/agenthost/internal/base/textenc"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/agenthost/agenthost/internal/excerpt"
-	"github.com/agenthost/agenthost/internal/textenc"
+	"github.com/agenthost/agenthost/internal/base/excerpt"
+	"github.com/agenthost/agenthost/internal/base/textenc"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/agenthost/agenthost/internal/tokens"
+	"github.com/agenthost/agenthost/internal/base/tokens"
 )
 
 func TestMiddleKeepsWholeLinesAndCountsTheRest(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/agenthost/agenthost/internal/gunzip"
-	"github.com/agenthost/agenthost/internal/textenc"
+	"github.com/agenthost/agenthost/internal/base/gunzip"
+	"github.com/agenthost/agenthost/internal/base/textenc"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 

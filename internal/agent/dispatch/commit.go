@@ -1,0 +1,86 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/agenthost/agenthost/internal/base/contract"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+const maxToolsPerPlugin = 1000
+
+// commit applies a checked reply. All that can fail comes before the first
+// change, except for state, which is itself all or nothing.
+func (d *Dispatcher) commit(ctx context.Context, v *invocation) error {
+	p, reply := v.plugin, &v.reply
+	d.mu.Lock()
+	defer d.mu.Unlock()
+
+	turnPrivate, turnErr := contract.WritePrivate(d.turnPrivate[p.Name()], reply.Private.Turn)
+	sessionPrivate, sessionErr := contract.WritePrivate(d.Session.Private(p.Name()), reply.Private.Session)
+	draft, lasting, editErr := d.request.draft.with(d.Session.View(), reply.Edits)
+	if err := errors.Join(turnErr, sessionErr, editErr); err != nil {
+		return err
+	}
+	if len(reply.Tools) > maxToolsPerPlugin {
+		return fmt.Errorf("it offers %d tools; the limit is %d", len(reply.Tools), maxToolsPerPlugin)
+	}
+	if err := d.changeState(ctx, p.Name(), reply.State); err != nil {
+		return err
+	}
+
+	if len(lasting) > 0 {
+		if err := d.Session.Edit(p.Name(), lasting); err != nil {
+			return err
+		}
+	}
+	if len(reply.Edits) > 0 {
+		d.request.draft = draft
+		d.request.edited++
+		d.Emit(api.Event{Type: api.EditEvent, Plugin: p.Name(), Edits: reply.Edits})
+	}
+	if reply.Instruction != "" {
+		d.request.addInstruction(reply.Instruction)
+	}
+	d.turnPrivate[p.Name()] = turnPrivate
+	if len(reply.Private.Session) > 0 {
+		d.Session.SetPrivate(p.Name(), sessionPrivate)
+	}
+	if reply.Tools != nil {
+		d.changeTools(p, reply.Tools)
+	}
+	if reply.Stdout != "" {
+		d.print(p.Name(), reply.Stdout)
+	}
+	return nil
+}
+
+func (d *Dispatcher) print(plugin, text string) {
+	// One stripper for the turn, because an escape sequence can span two replies.
+	stripper := d.strippers[plugin]
+	text = stripper.Strip(text)
+	d.strippers[plugin] = stripper
+	if text != "" {
+		d.Emit(api.Event{Type: api.OutputEvent, Plugin: plugin, Text: text})
+	}
+}
+
+// ChangeState writes state for an author that is not a plugin.
+func (d *Dispatcher) ChangeState(ctx context.Context, author string, changes []api.StateChange) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.changeState(ctx, author, changes)
+}
+
+func (d *Dispatcher) changeState(ctx context.Context, author string, changes []api.StateChange) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	applied, err := d.Session.ChangeState(ctx, author, changes)
+	for _, change := range applied {
+		d.Emit(api.Event{Type: api.StateEvent, Plugin: change.Author, Key: change.Key, Value: change.Value})
+	}
+	return err
+}

@@ -1,0 +1,205 @@
+// Package dispatch calls the plugins of one turn: it picks a hook's
+// subscribers, serves them under their grants, and commits each reply whole or
+// not at all.
+package dispatch
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/agenthost/agenthost/internal/agent/telemetry"
+	"github.com/agenthost/agenthost/internal/base/contract"
+	"github.com/agenthost/agenthost/internal/base/termsafe"
+	"github.com/agenthost/agenthost/internal/base/tokens"
+	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/storage/artifact"
+	"github.com/agenthost/agenthost/internal/storage/memory"
+	"github.com/agenthost/agenthost/internal/storage/session"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// MaxRetries is how often hooks may have one step repeated.
+const MaxRetries = 5
+
+// Scene is what a turn's plugins work on.
+type Scene struct {
+	Plugins       *plugin.Set
+	Session       *session.Session
+	Artifacts     *artifact.Store
+	Owner         artifact.Owner
+	Memory        *memory.Memory
+	Model         model.Model
+	ContextTokens int
+	// Emit is safe for concurrent use.
+	Emit func(api.Event)
+	// Ask is nil where nobody can answer.
+	Ask func(ctx context.Context, plugin string, question api.Question) (string, error)
+}
+
+// Conversation names the session, or the run that has none.
+func (s Scene) Conversation() string {
+	if s.Owner.Session != "" {
+		return "session " + s.Owner.Session
+	}
+	return "run " + s.Owner.Run
+}
+
+// Dispatcher serves one turn. One goroutine calls its methods; only the tools
+// that it starts run beside that one.
+type Dispatcher struct {
+	Scene
+	asking sync.Mutex
+	// muted holds the stream observers that failed: they would fail, and be
+	// reported, again for every few characters.
+	muted   map[*plugin.Plugin]bool
+	lastRun map[*plugin.Plugin]*ToolRun
+	// baseTools is the toolbox before the conversation's own changes.
+	baseTools *plugin.Toolbox
+
+	// mu guards what running tools reach: the session and all below.
+	mu          sync.Mutex
+	toolbox     *plugin.Toolbox
+	outlined    *plugin.Toolbox // the one that the last Outline saw
+	request     request
+	turnPrivate map[string]map[string]json.RawMessage
+	usage       map[string]api.Usage
+	strippers   map[string]termsafe.Stripper
+}
+
+// New begins a turn.
+func New(scene Scene) *Dispatcher {
+	d := &Dispatcher{
+		Scene:       scene,
+		muted:       map[*plugin.Plugin]bool{},
+		lastRun:     map[*plugin.Plugin]*ToolRun{},
+		turnPrivate: map[string]map[string]json.RawMessage{},
+		usage:       map[string]api.Usage{},
+		strippers:   map[string]termsafe.Stripper{},
+	}
+	d.followServers()
+	return d
+}
+
+// Verdict is how a hook ended: with Continue, or with the first other decision.
+type Verdict struct {
+	api.Reply
+	Plugin string
+	// Replaced says that a hook which ended with Continue changed the content.
+	Replaced bool
+}
+
+// Explain says who decided, and why if they said.
+func (v Verdict) Explain(verb string) string {
+	if v.Reason == "" {
+		return verb + " by " + v.Plugin
+	}
+	return verb + " by " + v.Plugin + ": " + v.Reason
+}
+
+// Fire calls a hook's subscribers in order, and patches the call with each
+// reply, so that later ones and the caller see the patches before them. An
+// error is a failure that may not be skipped, or that of ctx.
+func (d *Dispatcher) Fire(ctx context.Context, call *api.Call) (Verdict, error) {
+	verdict := Verdict{Reply: api.Reply{Decision: api.Continue}}
+	for _, p := range d.Plugins.Subscribers(call.Hook) {
+		d.measure(call)
+		wanted, modify := contract.Wants(p.Manifest.Hooks, call)
+		if !wanted || call.Hook == api.StreamEvent && d.muted[p] {
+			continue
+		}
+		traced, end := telemetry.Hook(ctx, p.Name(), call)
+		reply, err := d.settle(traced, d.invoke(traced, p, *call, modify))
+		end(reply, err)
+		if err != nil {
+			if err := d.failed(ctx, p, call.Hook, modify, err); err != nil {
+				return Verdict{}, err
+			}
+			continue
+		}
+		if reply.Decision != api.Continue && reply.Decision != api.Allow {
+			return Verdict{Reply: reply, Plugin: p.Name()}, nil
+		}
+		patch(call, reply)
+		if reply.Content != nil {
+			verdict.Plugin, verdict.Replaced = p.Name(), true
+		}
+	}
+	return verdict, nil
+}
+
+// Try calls one plugin's hook, and returns its whole reply. If no filter of the
+// plugin matches, it is not called.
+func (d *Dispatcher) Try(ctx context.Context, p *plugin.Plugin, call *api.Call) (reply api.Reply, called bool, err error) {
+	d.measure(call)
+	wanted, modify := contract.Wants(p.Manifest.Hooks, call)
+	if wanted {
+		reply, err = d.settle(ctx, d.invoke(ctx, p, *call, modify))
+	}
+	return reply, wanted, err
+}
+
+// measure brings the sizes that filters look at up to date.
+func (d *Dispatcher) measure(call *api.Call) {
+	if call.Message != nil && call.Message.Tokens == 0 {
+		call.Message.Tokens = tokens.Message(*call.Message)
+	}
+	if call.Result != nil && call.Result.Tokens == 0 {
+		call.Result.Tokens = tokens.Block(*call.Result)
+	}
+	switch call.Hook {
+	case api.BeforeModel, api.AfterModel, api.RunTool:
+		call.Request = d.Summary()
+	case api.BeforeInvocation, api.AfterTool, api.ContextOverflow:
+		call.Request = d.Summary()
+		call.Request.Tools = d.Toolbox().Names()
+	}
+}
+
+func patch(call *api.Call, reply api.Reply) {
+	switch {
+	case reply.Input != nil:
+		call.Tool.Input = reply.Input
+	case call.Result != nil:
+		if reply.Content != nil {
+			call.Result.Content, call.Result.Tokens = reply.Content, 0
+		}
+		if reply.IsError != nil {
+			call.Result.IsError = *reply.IsError
+		}
+	case reply.Content != nil && call.Message != nil:
+		call.Message.Content, call.Message.Tokens = reply.Content, 0
+	}
+}
+
+// failed returns the failure if it has to stop the step, and otherwise warns.
+func (d *Dispatcher) failed(ctx context.Context, p *plugin.Plugin, hook api.Hook, modify bool, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	err = fmt.Errorf("plugin %s failed at %s: %w", p.Name(), hook, err)
+	if hook == api.AuthorizeTool || modify && p.Entry.OnError == "fail" {
+		return err
+	}
+	if hook == api.StreamEvent {
+		d.muted[p] = true
+	}
+	d.Emit(api.Event{Type: api.WarningEvent, Plugin: p.Name(), Hook: hook, Text: err.Error()})
+	return nil
+}
+
+// Observe sends an event to the plugins that observe the stream.
+func (d *Dispatcher) Observe(ctx context.Context, event api.Event) {
+	// Observers cannot fail a step, and the loop notices ctx's end by itself.
+	_, _ = d.Fire(ctx, &api.Call{Hook: api.StreamEvent, Event: &event})
+}
+
+// PluginUsage is the tokens that each plugin has spent on model calls.
+func (d *Dispatcher) PluginUsage() map[string]api.Usage {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return maps.Clone(d.usage)
+}

@@ -1,0 +1,57 @@
+package loop
+
+import (
+	"context"
+
+	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/plugin"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// stream sends an event to the program that runs the agent, and to handlers.
+func (t *turn) stream(ctx context.Context, event api.Event) {
+	event.Cycle = len(t.Cycles)
+	t.Emit(event)
+	t.hooks.Observe(ctx, event)
+}
+
+func (t *turn) streamDelta(ctx context.Context, delta model.Delta) {
+	event := api.Event{Text: delta.Text}
+	switch delta.Kind {
+	case model.DeltaText:
+		event.Type = api.TextEvent
+	case model.DeltaReasoning:
+		event.Type = api.ReasoningEvent
+	case model.DeltaRetry:
+		event.Type, event.Duration = api.RetryEvent, delta.Wait
+	case model.DeltaToolStart:
+		event.Type, event.Tool = api.ToolStartEvent, &api.ToolCall{ID: delta.ToolID, Name: delta.ToolName}
+		if tool := t.hooks.Toolbox().Find(delta.ToolName); tool != nil {
+			event.Tool.Plugin = tool.Plugin.Name()
+			t.preload(ctx, tool.Plugin)
+		}
+	}
+	t.stream(ctx, event)
+}
+
+// streamWhole shows a reply that came from a plugin as if the model had sent it.
+func (t *turn) streamWhole(ctx context.Context, content []api.Block) {
+	for _, block := range content {
+		switch block.Type {
+		case api.TextBlock:
+			t.streamDelta(ctx, model.Delta{Kind: model.DeltaText, Text: block.Text})
+		case api.ToolUseBlock:
+			t.streamDelta(ctx, model.Delta{Kind: model.DeltaToolStart, ToolID: block.ID, ToolName: block.Name})
+		}
+	}
+}
+
+// preload loads plugins that are about to be called, while the model is at work.
+func (t *turn) preload(ctx context.Context, plugins ...*plugin.Plugin) {
+	for _, p := range plugins {
+		if !t.preloaded[p] {
+			t.preloaded[p] = true
+			t.loading.Go(func() { _ = p.Prepare(ctx) }) // the call itself reports a failure
+		}
+	}
+}

@@ -1,0 +1,215 @@
+package loop
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agenthost/agenthost/internal/agent/dispatch"
+	"github.com/agenthost/agenthost/internal/base/tokens"
+	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/storage/session"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// toolCall is one call on its way from the model's block to a result.
+type toolCall struct {
+	asked   api.Block
+	use     api.ToolCall // as before_tool has left it
+	retries int
+	run     *dispatch.ToolRun // nil unless the tool was started
+	result  api.Block
+}
+
+func (c *toolCall) fail(format string, args ...any) {
+	c.result.IsError, c.result.Content = true, []api.Block{api.Text(fmt.Sprintf(format, args...))}
+}
+
+func (t *turn) callsIn(content []api.Block) []*toolCall {
+	var calls []*toolCall
+	for _, block := range content {
+		if block.Type == api.ToolUseBlock {
+			calls = append(calls, &toolCall{asked: block})
+			t.cycle().Tools = append(t.cycle().Tools, block.Name)
+		}
+	}
+	return calls
+}
+
+// runTools gives every call a result, and adds them to the log in call order.
+// Once there is a reason to stop, no further tool starts. Only reading tools
+// run side by side: hooks fire one after another, in call order.
+func (t *turn) runTools(ctx context.Context, calls []*toolCall, stop error) error {
+	// A tool can change the world, so all that led to it must survive a crash.
+	stop = cmp.Or(stop, t.Session.Commit(t.closing))
+	slots := make(chan struct{}, t.Agent.MaxParallelTools)
+	finished, afterChange := 0, false
+	for i, call := range calls {
+		tool := t.hooks.Toolbox().Find(call.asked.Name)
+		changes := tool != nil && tool.Changes(call.asked.JSON)
+		slots <- struct{}{}
+		for ; finished < i && (changes || afterChange || calls[finished].run == nil || calls[finished].run.Done()); finished++ {
+			stop = t.finishTool(ctx, calls[finished], stop)
+		}
+		afterChange = changes
+		stop = t.startTool(ctx, call, stop, func() { <-slots })
+	}
+	for _, call := range calls[finished:] {
+		stop = t.finishTool(ctx, call, stop)
+	}
+	results := make([]api.Block, len(calls))
+	for i, call := range calls {
+		results[i] = call.result
+	}
+	_, err := t.add(api.User, results, nil)
+	return cmp.Or(err, stop)
+}
+
+// startTool starts the tool, or gives the call its result. It calls onDone in
+// either case, and returns the reason to stop, if there is one by now.
+func (t *turn) startTool(ctx context.Context, call *toolCall, stop error, onDone func()) error {
+	call.use = api.ToolCall{ID: call.asked.ID, Name: call.asked.Name, Input: call.asked.JSON}
+	call.run, call.result = nil, api.Block{Type: api.ToolResultBlock, ID: call.asked.ID}
+	var tool *plugin.Tool
+	if stop = cmp.Or(stop, ctx.Err()); stop == nil {
+		tool, stop = t.admit(ctx, call)
+	}
+	if stop != nil {
+		call.fail("The tool was not run: %s.", whyStopped(stop))
+	}
+	if tool == nil {
+		onDone()
+		return stop
+	}
+	use := call.use
+	t.stream(ctx, api.Event{Type: api.ToolCallEvent, Tool: &use})
+	call.run = t.hooks.StartTool(ctx, tool, use, onDone)
+	return nil
+}
+
+// admit returns the tool if it is to run, and otherwise gives the call a result.
+func (t *turn) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) {
+	box := t.hooks.Toolbox()
+	tool := box.Find(call.use.Name)
+	if tool == nil {
+		call.fail("There is no tool %.80q. The tools are: %s", call.use.Name, cmp.Or(strings.Join(box.Names(), ", "), "none"))
+		return nil, nil
+	}
+	call.use.Plugin = tool.Plugin.Name()
+	if call.use.Input == nil {
+		call.fail("The arguments are not a JSON object: %.200s", call.asked.Text)
+		return nil, nil
+	}
+
+	verdict, err := t.hooks.Fire(ctx, &api.Call{Hook: api.BeforeTool, Tool: &call.use, Retries: call.retries})
+	switch {
+	case err != nil:
+		return nil, err
+	case verdict.Decision == api.Cancel:
+		call.fail("The call was %s", verdict.Explain("cancelled"))
+		return nil, nil
+	case verdict.Decision == api.Respond:
+		call.result.Content, call.result.IsError = verdict.Content, verdict.IsError != nil && *verdict.IsError
+		return nil, nil
+	}
+	if call.use.Input, err = checkArguments(tool, call.use.Input); err != nil {
+		call.fail("The arguments do not fit the tool's schema: %v", err)
+		return nil, nil
+	}
+
+	verdict, err = t.hooks.Fire(ctx, &api.Call{Hook: api.AuthorizeTool, Tool: &call.use, Retries: call.retries})
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil:
+		t.Emit(api.Event{Type: api.WarningEvent, Hook: api.AuthorizeTool, Text: err.Error()})
+		call.fail("The tool was not run, because the call could not be authorized.")
+	case verdict.Decision == api.Deny:
+		call.fail("The call was %s", verdict.Explain("denied"))
+	default:
+		return tool, nil
+	}
+	return nil, nil
+}
+
+// finishTool waits for the call's result and has after_tool look at it. Like
+// startTool, it returns the reason to stop.
+func (t *turn) finishTool(ctx context.Context, call *toolCall, stop error) error {
+	for {
+		event := api.Event{Type: api.ToolResultEvent}
+		if call.run != nil {
+			reply, took, err := call.run.Finish(t.closing)
+			event.Duration = took
+			call.result.Content, call.result.IsError = reply.Content, reply.IsError != nil && *reply.IsError
+			if err != nil && ctx.Err() != nil {
+				call.fail("The tool was stopped, and its outcome is unknown: %s.", whyStopped(ctx.Err()))
+			} else if err != nil {
+				call.fail("The tool failed: %v", err)
+			}
+		}
+		verdict, err := t.hooks.Fire(t.closing, &api.Call{Hook: api.AfterTool, Tool: &call.use, Result: &call.result, Retries: call.retries})
+		if err != nil {
+			// The hook may be there to keep something from the model.
+			call.fail("The tool's result was withheld: %s.", whyStopped(err))
+		}
+		stop = cmp.Or(stop, ctx.Err(), err)
+		use := call.use
+		event.Tool, event.IsError, event.Tokens = &use, call.result.IsError, tokens.Block(call.result)
+		t.stream(t.closing, event)
+		if verdict.Decision != api.Retry || stop != nil {
+			return stop
+		}
+		call.retries++
+		stop = t.startTool(ctx, call, nil, func() {})
+	}
+}
+
+// whyStopped is for the model, so it leaves out a failure's own text, which
+// could quote what a hook was meant to remove.
+func whyStopped(stop error) string {
+	var met *limit
+	switch {
+	case errors.Is(stop, context.Canceled):
+		return "the turn was interrupted"
+	case errors.Is(stop, context.DeadlineExceeded):
+		return "the turn ran out of time"
+	case errors.As(stop, &met):
+		return "the reply was cut off (" + string(met.reason) + ")"
+	}
+	return "the turn failed"
+}
+
+// checkArguments also refuses keys that differ in case alone or not at all:
+// decoders disagree on which one counts, so a tool could act on another value
+// than the one that was authorized.
+func checkArguments(tool *plugin.Tool, input json.RawMessage) (json.RawMessage, error) {
+	decoder := json.NewDecoder(bytes.NewReader(input))
+	seen := map[string]bool{}
+	for _, err := decoder.Token(); err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
+		token, _ := decoder.Token()
+		key, _ := token.(string)
+		folded := strings.ToUpper(strings.ToLower(key))
+		if seen[folded] {
+			return input, fmt.Errorf("%.80q is given twice", key)
+		}
+		seen[folded] = true
+	}
+	if tool.Validate(input) == nil {
+		return input, nil
+	}
+	input = tool.WithoutBlanks(input)
+	return input, tool.Validate(input)
+}
+
+// CallTool runs one tool with its hooks and no model, and ends the scene's session.
+func CallTool(ctx context.Context, in Input, use api.Block) (api.Block, error) {
+	t, ctx, finish := start(ctx, in)
+	defer finish()
+	call := &toolCall{asked: use}
+	err := t.finishTool(ctx, call, t.startTool(ctx, call, nil, func() {}))
+	return call.result, errors.Join(err, t.Session.End(ctx, session.TurnRecord{}))
+}

@@ -1,0 +1,102 @@
+package manage
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/plugin/source"
+	"github.com/agenthost/agenthost/internal/workbench"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// examined is a module, with what it says of itself under an entry.
+type examined struct {
+	workbench.Module
+	entry    config.Plugin
+	manifest api.Manifest
+}
+
+// Inspect describes an entry of the config, or else a source.
+func (b *Bench) Inspect(ctx context.Context, nameOrSource string, settings workbench.Settings) (workbench.Module, error) {
+	cfg, err := b.loadConfig()
+	if err == nil {
+		if entry, found := entryNamed(cfg, nameOrSource); found {
+			if settings.Config != nil {
+				entry.Config = settings.Config
+			}
+			module, err := b.Loader.Resolve(ctx, entry.Source, entry.SHA256)
+			if err != nil {
+				return workbench.Module{}, asFailure(entry.Source, err)
+			}
+			found, err := b.examine(ctx, entry, module)
+			return found.Module, err
+		}
+		if cfg.File != "" {
+			err = b.noSuchPlugin(cfg, nameOrSource)
+		}
+	}
+	entry, sourceErr := entryFor(nameOrSource, settings)
+	switch {
+	case sourceErr != nil:
+		return workbench.Module{}, sourceErr
+	case err != nil && !isSource(nameOrSource):
+		return workbench.Module{}, err
+	}
+	found, err := b.examineLatest(ctx, entry)
+	return found.Module, err
+}
+
+// examineLatest examines what the entry's source holds now, which must fit its pin.
+func (b *Bench) examineLatest(ctx context.Context, entry config.Plugin) (examined, error) {
+	module, cached := b.Loader.Downloaded(entry.SHA256)
+	if !cached || !source.IsRemote(entry.Source) {
+		var err error
+		if module, err = b.Loader.Latest(ctx, entry.Source); err != nil {
+			return examined{}, asFailure(entry.Source, err)
+		}
+	}
+	if entry.SHA256 != "" && entry.SHA256 != module.Digest {
+		return examined{}, workbench.Failure{Err: fmt.Errorf("the module's SHA-256 is %s, not the %s that --sha256 gives", module.Digest, entry.SHA256)}
+	}
+	return b.examine(ctx, entry, module)
+}
+
+func (b *Bench) examine(ctx context.Context, entry config.Plugin, module source.Module) (examined, error) {
+	shown := source.Redacted(b.portable(entry.Source))
+	description, err := b.Loader.Describe(ctx, entry, module)
+	undescribed := err == nil && description.Kind.NeedsTools() && len(entry.Tools) == 0
+	if undescribed {
+		entry.Tools = starterTools(entry.Name, description)
+		description, err = b.Loader.Describe(ctx, entry, module)
+	}
+	if err != nil {
+		return examined{}, fmt.Errorf("%s: %w", shown, err)
+	}
+	manifest := description.Manifest
+	found := examined{entry: entry, manifest: manifest, Module: workbench.Module{
+		Name: entry.Name, Source: shown, SHA256: module.Digest, Kind: string(description.Kind),
+		Version: manifest.Version, Description: manifest.Description,
+		Tools: append([]api.ToolSpec{}, manifest.Tools...), Hooks: append([]api.Subscription{}, manifest.Hooks...),
+		Needs: manifest.Needs, ConfigSchema: manifest.ConfigSchema, ConfigError: manifest.Error,
+		MayUse: description.MayUse, Undescribed: undescribed,
+	}}
+	if needs := found.lacks(config.Allow{}); !needs.Empty() {
+		found.Allow = needs.Line()
+	}
+	return found, nil
+}
+
+// lacks returns what the module needs beyond allow.
+func (e examined) lacks(allow config.Allow) config.Allow {
+	missing := plugin.Missing(allow, e.manifest)
+	if isBuiltin(e.entry.Source) {
+		missing.Observe, missing.Modify, missing.Services = nil, nil, nil
+	}
+	return missing
+}
+
+func (e examined) refusal() error {
+	return fmt.Errorf("%s refuses its config: %s; give it settings with --set KEY=VALUE", e.Name, e.ConfigError)
+}

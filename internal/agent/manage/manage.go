@@ -1,0 +1,102 @@
+// Package manage does the work of `agenthost plugin`.
+package manage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/plugin/builtin"
+	"github.com/agenthost/agenthost/internal/plugin/source"
+	"github.com/agenthost/agenthost/internal/workbench"
+)
+
+// Bench implements workbench.Bench.
+type Bench struct {
+	ConfigFile string
+	Loader     *plugin.Loader
+	// Stage loads a config, and has act work in the call's session, which act must end.
+	Stage func(ctx context.Context, cfg *config.Config, call workbench.Call, act func(context.Context, loop.Input) error) error
+}
+
+// Builtins names the bundled plugins.
+func (b *Bench) Builtins() []string { return builtin.Names() }
+
+func (b *Bench) file() string { return cmp.Or(b.ConfigFile, "agent.toml") }
+
+func (b *Bench) loadConfig() (*config.Config, error) {
+	return config.Load(config.Options{File: b.ConfigFile, NoModel: true})
+}
+
+func entryNamed(cfg *config.Config, name string) (config.Plugin, bool) {
+	if i := slices.IndexFunc(cfg.Plugins, func(p config.Plugin) bool { return p.Name == name }); i >= 0 {
+		return cfg.Plugins[i], true
+	}
+	return config.Plugin{}, false
+}
+
+func (b *Bench) noSuchPlugin(cfg *config.Config, name string) error {
+	var names []string
+	for _, entry := range cfg.Plugins {
+		names = append(names, entry.Name)
+	}
+	return config.NoSuchPlugin(b.file(), name, names)
+}
+
+// isSource tells a source from the name of an entry or a tool.
+func isSource(word string) bool {
+	_, err := os.Stat(word)
+	return err == nil || strings.ContainsAny(word, `/\:`) || strings.HasSuffix(word, ".wasm")
+}
+
+func isBuiltin(src string) bool { return strings.HasPrefix(src, "builtin:") }
+
+// entryFor checks a source and its settings as agent.toml would.
+func entryFor(src string, settings workbench.Settings) (config.Plugin, error) {
+	if !isSource(src) && slices.Contains(builtin.Names(), src) {
+		return config.Plugin{}, errors.New("for the bundled plugin, write builtin:" + src)
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return config.Plugin{}, err
+	}
+	return config.NewEntry{Name: settings.Name, Source: src, SHA256: settings.SHA256, Config: settings.Config, Allow: grantsIn(settings)}.Load(dir)
+}
+
+func grantsIn(settings workbench.Settings) config.Allow {
+	return config.Allow{Hosts: settings.Hosts, Env: settings.Env, Read: settings.Read, Write: settings.Write}
+}
+
+// portable returns an absolute path as agent.toml should have it: relative,
+// unless it shares no folder with that file.
+func (b *Bench) portable(path string) string {
+	dir, err := filepath.Abs(filepath.Dir(b.file()))
+	if err != nil || !filepath.IsAbs(path) {
+		return path
+	}
+	relative, err := filepath.Rel(dir, path)
+	relative = filepath.ToSlash(relative)
+	switch up := strings.Count(relative+"/", "../"); {
+	case err != nil || up >= strings.Count(filepath.ToSlash(dir), "/") && up > 0:
+		return filepath.ToSlash(path)
+	case up > 0 || relative == ".":
+		return relative
+	}
+	return "./" + relative
+}
+
+// asFailure marks the error of a download or a build, which a retry or a change
+// elsewhere than the command line may cure.
+func asFailure(src string, err error) error {
+	if info, statErr := os.Stat(src); err != nil && (source.IsRemote(src) || statErr == nil && info.IsDir()) {
+		return workbench.Failure{Err: err}
+	}
+	return err
+}

@@ -1,0 +1,211 @@
+package config
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"net"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/agenthost/agenthost/internal/base/contract"
+	"github.com/agenthost/agenthost/internal/base/egress"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+const builtinPrefix = "builtin:"
+
+func defaultPlugin(where string) Plugin {
+	return Plugin{
+		Where:     where,
+		Config:    json.RawMessage("{}"),
+		Timeout:   30 * time.Second,
+		Memory:    512 << 20,
+		MaxOutput: 32 << 20,
+		OnError:   "fail",
+	}
+}
+
+func (p *Plugin) fields() []field {
+	return []field{
+		set("source", &p.Source, value.source),
+		set("name", &p.Name, value.nonEmpty),
+		set("sha256", &p.SHA256, value.digest),
+		set("config", &p.Config, value.object),
+		set("timeout", &p.Timeout, value.duration),
+		set("memory", &p.Memory, sizeFrom(64<<10, "64KiB")),
+		set("max_output", &p.MaxOutput, sizeFrom(1, "1B")),
+		set("on_error", &p.OnError, choice("choice", "fail", "skip")),
+		set("shared", &p.Shared, value.boolean),
+		{"allow", p.Allow.decode},
+		set("tool", &p.Tools, entries("plugin.tool", decodeTool, func(t Tool) string { return t.Name })),
+	}
+}
+
+func decodePlugin(v value) Plugin {
+	p := defaultPlugin(v.where())
+	if !v.table(pluginTitle, p.fields()) {
+		return p
+	}
+	v.require(pluginTitle, "source", `"builtin:printer" or "./tool.wasm"`)
+	if !v.has("shared") {
+		p.Shared = strings.HasPrefix(p.Source, builtinPrefix)
+	}
+	if !v.has("name") && p.Source != "" {
+		if p.Name = DefaultName(p.Source); p.Name == "" {
+			v.fail(`no name follows from this source; add name = "…"`)
+		}
+	}
+	if strings.HasPrefix(p.Name, "(") { // the host keeps its own data under such names
+		v.fail(`a plugin's name cannot start with "("; give another, with name = "…"`)
+	}
+	return p
+}
+
+// DefaultName returns the name of a plugin whose entry gives none, or "" if
+// none follows from the source.
+func DefaultName(source string) string {
+	if name, ok := strings.CutPrefix(source, builtinPrefix); ok {
+		return name
+	}
+	name := filepath.Base(source)
+	if repository, ok := strings.CutPrefix(source, "oci://"); ok {
+		repository, _, _ = strings.Cut(repository, "@")
+		name, _, _ = strings.Cut(path.Base(repository), ":")
+	} else if u, err := url.Parse(source); err == nil && u.Host != "" {
+		name = path.Base(u.Path)
+	}
+	if strings.EqualFold(path.Ext(name), ".wasm") {
+		name = name[:len(name)-len(".wasm")]
+	}
+	return strings.Trim(name, `./\`)
+}
+
+func (v value) source() (string, bool) {
+	s, ok := v.location()
+	if !ok {
+		return "", false
+	}
+	prefix, rest, _ := strings.Cut(s, ":")
+	u, err := url.Parse(s)
+	hasHost := err == nil && u.Host != ""
+	switch {
+	case prefix == "builtin" && isPlainName(rest):
+		return s, true
+	case hasHost && (prefix == "https" || prefix == "oci" || prefix == "http" && isLoopback(u.Hostname())):
+		return s, true
+	case strings.Contains(s, "://") || len(prefix) > 1 && prefix != s && isPlainName(prefix):
+		v.fail("source: want builtin:NAME, the path of a .wasm file or a Go package, https://… or oci://…")
+		return "", false
+	}
+	return absolute(v.d.dir, s), true
+}
+
+func isLoopback(host string) bool {
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+func (v value) digest() (string, bool) {
+	s, ok := v.text()
+	s = strings.TrimPrefix(strings.ToLower(s), "sha256:")
+	if sum, err := hex.DecodeString(s); ok && (err != nil || len(sum) != 32) {
+		v.reject("is not a SHA-256; give its 64 hexadecimal digits")
+		return "", false
+	}
+	return s, ok
+}
+
+func (a *Allow) fields() []field {
+	hooks := listOf(choice("hook", spelled(pluginapi.Hooks())...))
+	return []field{
+		set("hosts", &a.Hosts, listOf(value.host)),
+		set("read", &a.Read, value.mounts),
+		set("write", &a.Write, value.mounts),
+		set("env", &a.Env, listOf(value.variableName)),
+		set("observe", &a.Observe, hooks),
+		set("modify", &a.Modify, hooks),
+		set("services", &a.Services, listOf(choice("service", spelled(contract.Services())...))),
+		set("secrets", &a.Secrets, entries("plugin.allow.secrets", decodeSecret, nil)),
+	}
+}
+
+func spelled[T ~string](typed []T) []string {
+	plain := make([]string, len(typed))
+	for i, name := range typed {
+		plain[i] = string(name)
+	}
+	return plain
+}
+
+func (a *Allow) decode(v value) {
+	if !v.table(allowTitle, a.fields()) {
+		return
+	}
+	for guest := range a.Write {
+		if _, both := a.Read[guest]; both {
+			v.get("write").fail("%q is under both read and write; write includes reading, so keep only that", guest)
+		}
+	}
+}
+
+func (v value) host() (string, bool) {
+	s, ok := v.nonEmpty()
+	if _, err := egress.ParseHost(s); ok && err != nil {
+		// The parser's message would quote a variable's value.
+		v.reject(`is not a host; write only a name, with a scheme and a port if needed: "api.example.com", "*.example.com", "http://127.0.0.1:8080"`)
+		return "", false
+	}
+	return s, ok
+}
+
+// mounts returns the host folders of a grant, by their clean guest paths.
+func (v value) mounts() (map[string]string, bool) {
+	const example = `{ "/data" = "./data" }`
+	written, ok := tableOf(example, existing("folder"))(v)
+	mounts := make(map[string]string, len(written))
+	for _, guest := range v.keys {
+		clean := path.Clean(guest)
+		if !path.IsAbs(guest) {
+			v.get(guest).fail("%s: %q is the path that the plugin sees, so it starts with a slash, as in %s", v.key, guest, example)
+		} else if _, twice := mounts[clean]; twice {
+			v.get(guest).fail("%s: %q is given twice; %s", v.key, clean, keepOne)
+		}
+		mounts[clean] = written[guest]
+	}
+	return mounts, ok
+}
+
+func decodeSecret(v value) Secret {
+	const title = "a secret"
+	s := Secret{Header: "Authorization"}
+	if v.table(title, []field{
+		set("host", &s.Host, value.host),
+		set("header", &s.Header, value.headerName),
+		set("value", &s.Value, value.headerValue),
+	}) {
+		v.require(title, "host", `"api.example.com"`)
+		v.require(title, "value", `"Bearer ${MY_TOKEN}"`)
+	}
+	return s
+}
+
+func (v value) headerName() (string, bool) {
+	s, ok := v.text()
+	if ok && !isPlainName(s) {
+		v.fail(`%s: want only the name of a header, as in "X-Api-Key"`, v.key)
+		return "", false
+	}
+	return s, ok
+}
+
+func (v value) headerValue() (string, bool) {
+	s, ok := v.text()
+	if ok && strings.ContainsFunc(s, unicode.IsControl) {
+		v.fail("%s: a header cannot hold a line break or another control character; remove it", v.key)
+		return "", false
+	}
+	return s, ok
+}

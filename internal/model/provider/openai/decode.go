@@ -1,0 +1,162 @@
+package openai
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"github.com/agenthost/agenthost/internal/model/provider/wire"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+type chunk struct {
+	Error   any    `json:"error"`
+	Usage   *usage `json:"usage"`
+	Choices []struct {
+		Index        int    `json:"index"`
+		FinishReason string `json:"finish_reason"`
+		Usage        *usage `json:"usage"`
+		Delta        struct {
+			Content   any         `json:"content"`
+			Refusal   string      `json:"refusal"`
+			ToolCalls []callDelta `json:"tool_calls"`
+			reasoningFields
+		} `json:"delta"`
+	} `json:"choices"`
+}
+
+type usage struct {
+	PromptTokens     int `json:"prompt_tokens"`
+	CompletionTokens int `json:"completion_tokens"`
+	Details          struct {
+		CachedTokens int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+}
+
+type callDelta struct {
+	Index    *int   `json:"index"`
+	ID       string `json:"id"`
+	Function struct {
+		Name      string          `json:"name"`
+		Arguments json.RawMessage `json:"arguments"`
+	} `json:"function"`
+	ExtraContent json.RawMessage `json:"extra_content"`
+}
+
+// A call is known by what the server has said of it, which may be little.
+type call struct {
+	index    int // negative if unknown
+	id, name string
+	part     *wire.Part
+}
+
+type decoder struct {
+	reply    *wire.Reply
+	endpoint *wire.Endpoint
+	calls    []call
+	refused  bool
+}
+
+func (d *decoder) chunk(data []byte) (last bool, err error) {
+	if string(data) == "[DONE]" {
+		return true, nil
+	}
+	var c chunk
+	if err := wire.Decode(data, &c); err != nil {
+		return false, err
+	}
+	if c.Error != nil {
+		return false, d.endpoint.Refusal(0, data)
+	}
+	for _, choice := range c.Choices {
+		if choice.Index != 0 {
+			continue
+		}
+		c.Usage = cmp.Or(c.Usage, choice.Usage)
+		// Some servers send the same reasoning under two names.
+		for _, field := range choice.Delta.all() {
+			if *field.text != "" {
+				d.reply.Reasoning(0, *field.text).Extra = json.RawMessage(field.name)
+				break
+			}
+		}
+		d.addContent(choice.Delta.Content, false)
+		d.reply.Text(0, choice.Delta.Refusal)
+		d.refused = d.refused || choice.Delta.Refusal != ""
+		for i := range choice.Delta.ToolCalls {
+			d.addToCall(&choice.Delta.ToolCalls[i])
+		}
+		if reason := choice.FinishReason; reason != "" {
+			if d.refused {
+				reason = "refusal"
+			}
+			d.reply.Stop(reason)
+		}
+	}
+	if u := c.Usage; u != nil {
+		d.reply.Usage = pluginapi.Usage{InputTokens: u.PromptTokens, OutputTokens: u.CompletionTokens, CacheReadTokens: u.Details.CachedTokens}
+	}
+	return false, nil
+}
+
+// addContent takes a string, or parts such as Mistral's reasoning models send.
+func (d *decoder) addContent(content any, thinking bool) {
+	switch content := content.(type) {
+	case string:
+		if thinking {
+			d.reply.Reasoning(0, content).Extra = json.RawMessage(`"thinking"`) // no field takes it back
+		} else {
+			d.reply.Text(0, content)
+		}
+	case []any:
+		for _, part := range content {
+			d.addContent(part, thinking)
+		}
+	case map[string]any:
+		d.addContent(content["thinking"], true)
+		d.addContent(content["text"], thinking)
+	}
+}
+
+func (d *decoder) addToCall(delta *callDelta) {
+	index := -1
+	if delta.Index != nil {
+		index = *delta.Index
+	}
+	// Arguments are a fragment in a string, or from some servers the object itself.
+	var fragment string
+	if raw := delta.Function.Arguments; len(raw) > 0 && json.Unmarshal(raw, &fragment) != nil {
+		fragment = string(raw)
+	}
+	n := d.continued(index, delta.ID, delta.Function.Name, fragment)
+	if n < 0 {
+		n = len(d.calls)
+		d.calls = append(d.calls, call{index: index})
+	}
+	c := &d.calls[n]
+	c.id, c.name = cmp.Or(c.id, delta.ID), cmp.Or(c.name, delta.Function.Name)
+	c.part = d.reply.Call(n, c.id, c.name)
+	c.part.Append(fragment)
+	if len(delta.ExtraContent) > 0 && string(delta.ExtraContent) != "null" {
+		c.part.Extra = delta.ExtraContent
+	}
+}
+
+// continued returns the call that a delta belongs to, or -1 if it starts one.
+// Servers leave out the index, the id or both, reuse an index, and repeat the
+// id and name on every fragment.
+func (d *decoder) continued(index int, id, name, fragment string) int {
+	for n, c := range slices.Backward(d.calls) {
+		switch {
+		case index >= 0 && c.index >= 0 && c.index != index, id != "" && c.id != "" && c.id != id:
+			continue
+		case name == "" || c.name == "":
+			return n
+		case name != c.name, id == "" && index < 0, id != "" && c.id == "":
+		case fragment == "" && id != "", !c.part.Complete():
+			return n // the same call, named again
+		}
+		return -1
+	}
+	return -1
+}

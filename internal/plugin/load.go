@@ -1,0 +1,192 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/plugin/sandbox"
+	"github.com/agenthost/agenthost/internal/plugin/source"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// Loader loads sets of plugins. Sets from one Loader share compiled modules.
+type Loader struct {
+	Engine *sandbox.Engine
+	source.Resolver
+	// Warn hears of what befalls an MCP server between calls.
+	Warn func(string)
+}
+
+// Set is the plugins of one agent.toml, in the order listed. Only the tool lists
+// of its MCP servers can change.
+type Set struct {
+	Plugins  []*Plugin
+	Warnings []string
+
+	subscribers map[api.Hook][]*Plugin
+	servers     []*server
+
+	mu         sync.Mutex
+	toolbox    *Toolbox
+	unreported []string
+}
+
+// Context is what a set is loaded beside.
+type Context struct {
+	// Previous, if set, passes on its tools' names, and the runners of the entries
+	// that have not changed.
+	Previous *Set
+	// Extra are further members, which are not modules.
+	Extra []*Plugin
+	// Guarded are the paths of the agents that this one calls or is called by.
+	Guarded Guarded
+	// Follow, if set, is told the files and folders that the modules came from,
+	// also if the load fails: a change to one of them may mend it.
+	Follow func(paths []string)
+}
+
+// Load describes and checks every entry; it leaves modules to be loaded when
+// they are first called.
+func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (*Set, error) {
+	modules := make([]source.Module, len(cfg.Plugins))
+	plugins := make([]*Plugin, len(cfg.Plugins))
+	descriptions := make([]Description, len(cfg.Plugins))
+	err := eachEntry(cfg.Plugins, func(i int, entry config.Plugin) (err error) {
+		if modules[i], err = l.Resolve(ctx, entry.Source, entry.SHA256); err != nil {
+			return err
+		}
+		if descriptions[i], err = l.Describe(ctx, entry, modules[i]); err != nil {
+			return err
+		}
+		plugins[i], err = admit(entry, modules[i], descriptions[i])
+		return err
+	})
+	var paths []string
+	for _, module := range modules {
+		paths = append(paths, module.Paths...)
+	}
+	if around.Follow != nil {
+		around.Follow(paths)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	set := &Set{Plugins: plugins}
+	guarded := around.Guarded.With(cfg)
+	guarded.Hidden = union(guarded.Hidden, l.CacheDir)
+	guarded.ReadOnly = slices.Concat(guarded.ReadOnly, paths)
+	policies := make([]sandbox.Policy, len(plugins))
+	err = eachEntry(cfg.Plugins, func(i int, entry config.Plugin) error {
+		policies[i] = policyFor(entry, cfg, guarded)
+		return policies[i].Check()
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range plugins {
+		entry, policy := p.Entry, policies[i]
+		entry.Where = ""
+		p.Runner = around.Previous.carryOver([]any{p.Digest, entry, policy}, func() Runner {
+			return l.newRunner(p.Entry, modules[i], descriptions[i], policy)
+		})
+	}
+	if err := l.connectServers(ctx, cfg, set, around.Previous); err != nil {
+		set.Close()
+		return nil, err
+	}
+	set.Plugins = append(set.Plugins, around.Extra...)
+	set.index(around.Previous)
+	return set, nil
+}
+
+// eachEntry works on all entries at once, and reports every failure in order.
+func eachEntry(entries []config.Plugin, work func(int, config.Plugin) error) error {
+	failures := make([]error, len(entries))
+	var group sync.WaitGroup
+	for i, entry := range entries {
+		group.Go(func() {
+			if err := work(i, entry); err != nil {
+				failures[i] = fmt.Errorf("%s: plugin %s: %w", entry.Where, entry.Name, err)
+			}
+		})
+	}
+	group.Wait()
+	return errors.Join(failures...)
+}
+
+// admit checks that an entry's config, tools and grants suit its module.
+func admit(entry config.Plugin, module source.Module, description Description) (*Plugin, error) {
+	if description.Kind.NeedsTools() && len(entry.Tools) == 0 {
+		return nil, description.missingTools()
+	}
+	if description.Manifest.Error != "" {
+		return nil, fmt.Errorf("config: %s", description.Manifest.Error)
+	}
+	if module.Builtin {
+		entry.Allow = WithHooksAndServices(entry.Allow, description.Manifest)
+	}
+	p := &Plugin{Entry: entry, Kind: description.Kind, Digest: module.Digest, Manifest: description.Manifest}
+	return p, checkGrants(entry.Allow, p.Manifest)
+}
+
+func (s *Set) index(previous *Set) {
+	s.subscribers = map[api.Hook][]*Plugin{}
+	for _, p := range s.Plugins {
+		for _, subscription := range p.Manifest.Hooks {
+			if list := s.subscribers[subscription.Hook]; !slices.Contains(list, p) {
+				s.subscribers[subscription.Hook] = append(list, p)
+			}
+		}
+	}
+	var before *Toolbox
+	if previous != nil {
+		before = previous.Toolbox()
+	}
+	var warnings []string
+	s.toolbox, warnings = newToolbox(s.Plugins, before)
+	s.Warnings = append(s.Warnings, warnings...)
+}
+
+// Only returns a view of the set that has one of its plugins. It needs no Close.
+func (s *Set) Only(p *Plugin) *Set {
+	only := &Set{Plugins: []*Plugin{p}}
+	only.index(s)
+	return only
+}
+
+// Subscribers lists the plugins that want a hook, in order.
+func (s *Set) Subscribers(hook api.Hook) []*Plugin { return s.subscribers[hook] }
+
+// Prepare loads every module now, and so finds those that cannot run.
+func (s *Set) Prepare(ctx context.Context) error { return s.PrepareNew(ctx, &Set{}) }
+
+// PrepareNew is Prepare for the plugins that were not carried over from previous.
+func (s *Set) PrepareNew(ctx context.Context, previous *Set) error {
+	var fresh []*Plugin
+	var entries []config.Plugin
+	for _, p := range s.Plugins {
+		if !slices.ContainsFunc(previous.Plugins, func(old *Plugin) bool { return old.Runner == p.Runner }) {
+			fresh, entries = append(fresh, p), append(entries, p.Entry)
+		}
+	}
+	return eachEntry(entries, func(i int, _ config.Plugin) error { return fresh[i].Prepare(ctx) })
+}
+
+// Release drops what the plugins keep for a conversation that is over.
+func (s *Set) Release(conversation string) {
+	for _, p := range s.Plugins {
+		p.Release(conversation)
+	}
+}
+
+// Close frees the modules. No call may be running.
+func (s *Set) Close() {
+	for _, p := range s.Plugins {
+		p.Close()
+	}
+}

@@ -1,0 +1,238 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+
+	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
+)
+
+const (
+	// Raise this when an entry's layout, or what repoint does, changes.
+	cacheFormat   = 1
+	maxCacheBytes = 1 << 30
+	skeletonFile  = "skeleton"
+)
+
+// diskCache holds one folder per module: a wazero cache, and a file with an
+// entryHeader, the module's skeleton and its memory image.
+//
+// wazero decodes and validates every function body before it looks in its
+// cache, which is most of a warm start. So the machine code of the whole
+// module, which wazero validated when it compiled it, is filed under the key
+// of the skeleton, and later starts hand wazero only that.
+type diskCache struct{ dir string }
+
+type entryHeader struct{ Checksum, SkeletonSize, ImageOffset uint32 }
+
+var errDamaged = errors.New("the cache entry is damaged")
+
+var toolchain = sync.OnceValue(func() string {
+	versions := fmt.Sprint(cacheFormat, rewrite.Version, runtime.GOOS, runtime.GOARCH)
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, dep := range info.Deps {
+			if strings.HasSuffix(dep.Path, "/wazero") || strings.HasSuffix(dep.Path, "/extism/go-sdk") {
+				versions += dep.Version
+			}
+		}
+	}
+	return versions
+})
+
+func (c diskCache) entry(digest string) string {
+	return filepath.Join(c.dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(toolchain()+digest))))
+}
+
+func (c diskCache) has(digest string) bool {
+	_, err := os.Stat(c.entry(digest))
+	return c.dir != "" && err == nil
+}
+
+// open returns nil if the module is not cached. It deletes a damaged entry.
+func (c diskCache) open(ctx context.Context, digest string) *program {
+	if !c.has(digest) {
+		return nil
+	}
+	dir := c.entry(digest)
+	p, err := openEntry(ctx, dir)
+	if err != nil {
+		_ = os.RemoveAll(dir)
+		return nil
+	}
+	_ = os.Chtimes(dir, time.Time{}, time.Now()) // for trim
+	return p
+}
+
+func openEntry(ctx context.Context, dir string) (*program, error) {
+	stored, err := os.ReadFile(filepath.Join(dir, skeletonFile))
+	if err != nil {
+		return nil, err
+	}
+	var header entryHeader
+	n, err := binary.Decode(stored, binary.LittleEndian, &header)
+	if err != nil || int64(header.SkeletonSize) > int64(len(stored)-n) {
+		return nil, errDamaged
+	}
+	skeleton := stored[n:][:header.SkeletonSize]
+	image := rewrite.Image{Offset: header.ImageOffset, Bytes: stored[n+len(skeleton):]}
+	if sum, err := checksum(dir, skeleton, image); err != nil || sum != header.Checksum {
+		return nil, errDamaged
+	}
+	// On a miss, as after a change of processor, wazero must fail rather than
+	// compile the skeleton. Under a cancelled context it can only load.
+	ctx, cancel := context.WithCancel(withWorkers(ctx))
+	cancel()
+	return linkCached(ctx, dir, skeleton, image)
+}
+
+func linkCached(ctx context.Context, dir string, skeleton []byte, image rewrite.Image) (*program, error) {
+	cache, err := wazero.NewCompilationCacheWithDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	return link(ctx, skeleton, image, wazero.NewRuntimeConfig(), cache)
+}
+
+// checksum covers the module, and both ends of each file of machine code:
+// wazero checks the code between them, but trusts the tables around it.
+func checksum(dir string, skeleton []byte, image rewrite.Image) (uint32, error) {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	sum.Write(skeleton)
+	sum.Write(image.Bytes)
+	fmt.Fprint(sum, image.Offset)
+	module, err := rewrite.Parse(skeleton)
+	if err != nil {
+		return 0, err
+	}
+	const slack, offsetSize = 4096, 8
+	for _, name := range codeFiles(dir) {
+		file, err := os.Open(name)
+		if err != nil {
+			return 0, err
+		}
+		size, err := file.Seek(0, io.SeekEnd)
+		if err == nil {
+			head := io.NewSectionReader(file, 0, int64(slack+offsetSize*module.Functions()))
+			_, err = io.Copy(sum, io.MultiReader(head, io.NewSectionReader(file, max(0, size-slack), slack)))
+		}
+		if err := errors.Join(err, binary.Write(sum, binary.LittleEndian, size), file.Close()); err != nil {
+			return 0, err
+		}
+	}
+	return sum.Sum32(), nil
+}
+
+func codeFiles(dir string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), "wazero-*/*")
+	for i, name := range names {
+		names[i] = filepath.Join(dir, name)
+	}
+	return names
+}
+
+// store compiles a module into a new entry, which appears whole or not at all.
+func (c diskCache) store(ctx context.Context, digest string, module rewrite.Output) error {
+	if c.dir == "" {
+		return errors.New("there is no cache")
+	}
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(c.dir, "tmp-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := fillEntry(withWorkers(ctx), dir, module); err != nil {
+		return err
+	}
+	c.trim(maxCacheBytes)
+	if err := os.Rename(dir, c.entry(digest)); err != nil && !c.has(digest) { // another process may have been quicker
+		return err
+	}
+	return nil
+}
+
+func fillEntry(ctx context.Context, dir string, module rewrite.Output) error {
+	code, err := compileInto(ctx, dir, module.Wasm)
+	if err != nil {
+		return err
+	}
+	traps, err := compileInto(ctx, dir, module.Skeleton)
+	if err != nil {
+		return err
+	}
+	if err := os.Rename(code, traps); err != nil {
+		return err
+	}
+	p, err := linkCached(ctx, dir, module.Skeleton, module.Image) // adds the SDK's own module
+	if err != nil {
+		return err
+	}
+	p.close()
+	sum, err := checksum(dir, module.Skeleton, module.Image)
+	if err != nil {
+		return err
+	}
+	header, _ := binary.Append(nil, binary.LittleEndian, entryHeader{sum, uint32(len(module.Skeleton)), module.Image.Offset}) // its size is fixed
+	return os.WriteFile(filepath.Join(dir, skeletonFile), slices.Concat(header, module.Skeleton, module.Image.Bytes), 0o600)
+}
+
+// compileInto returns the file to which wazero wrote the machine code.
+func compileInto(ctx context.Context, dir string, wasm []byte) (string, error) {
+	cache, err := wazero.NewCompilationCacheWithDir(dir)
+	if err != nil {
+		return "", err
+	}
+	defer cache.Close(ctx)
+	compiler := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache))
+	defer compiler.Close(ctx)
+	before := codeFiles(dir)
+	if _, err := compiler.CompileModule(ctx, wasm); err != nil {
+		return "", err
+	}
+	added := slices.DeleteFunc(codeFiles(dir), func(name string) bool { return slices.Contains(before, name) })
+	if len(added) != 1 {
+		return "", errors.New("wazero wrote no machine code")
+	}
+	return added[0], nil
+}
+
+// trim deletes the entries that were used longest ago, until the rest fit in limit.
+func (c diskCache) trim(limit int64) {
+	entries, _ := os.ReadDir(c.dir)
+	var folders []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			folders = append(folders, info)
+		}
+	}
+	slices.SortFunc(folders, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, folder := range folders {
+		dir := filepath.Join(c.dir, folder.Name())
+		for _, name := range append(codeFiles(dir), filepath.Join(dir, skeletonFile)) {
+			if info, err := os.Stat(name); err == nil {
+				limit -= info.Size()
+			}
+		}
+		if limit < 0 {
+			_ = os.RemoveAll(dir)
+		}
+	}
+}

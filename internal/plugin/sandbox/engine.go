@@ -1,0 +1,160 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/tetratelabs/wazero"
+
+	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
+)
+
+// Engine compiles modules, and shares them among those who load the same one.
+type Engine struct {
+	cache diskCache
+
+	mu    sync.Mutex
+	slots map[string]*slot
+}
+
+// NewEngine returns an engine that keeps compiled code under cacheDir. With ""
+// or a folder that cannot be written, it compiles every time.
+func NewEngine(cacheDir string) *Engine {
+	e := &Engine{slots: map[string]*slot{}}
+	if cacheDir != "" {
+		e.cache.dir = filepath.Join(cacheDir, "code")
+	}
+	return e
+}
+
+// Source is a module to load.
+type Source struct {
+	Digest    string                 // its SHA-256, in hex
+	Read      func() ([]byte, error) // not called if the module is cached
+	OnCompile func()                 // optional; called before a slow load
+}
+
+// Module is one holder's handle on a loaded module.
+type Module struct {
+	*slot
+	closed sync.Once
+}
+
+// slot is the loaded module of one digest.
+type slot struct {
+	engine  *Engine
+	key     string
+	holders int           // guarded by engine.mu
+	loading chan struct{} // a lock that can be waited for under a context
+	program *program
+}
+
+// Load returns the module as machine code.
+func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
+	return e.load(ctx, source.Digest, func() (*program, error) {
+		if p := e.cache.open(ctx, source.Digest); p != nil {
+			return p, nil
+		}
+		if source.OnCompile != nil {
+			source.OnCompile()
+		}
+		module, err := source.rewritten()
+		if err != nil {
+			return nil, err
+		}
+		if e.cache.store(ctx, source.Digest, module) == nil {
+			if p := e.cache.open(ctx, source.Digest); p != nil {
+				return p, nil
+			}
+		}
+		// The cache is unusable, or the module is invalid and fails here again.
+		return link(withWorkers(ctx), module.Wasm, module.Image, wazero.NewRuntimeConfig(), nil)
+	})
+}
+
+// LoadBriefly is Load for one short call: a module that is not compiled yet is
+// interpreted, which starts sooner. Policy.Memory does not bound the
+// interpreter's stack, so this is for modules that are trusted not to abuse it.
+func (e *Engine) LoadBriefly(ctx context.Context, source Source) (*Module, error) {
+	if e.cache.has(source.Digest) {
+		return e.Load(ctx, source)
+	}
+	return e.load(ctx, "interpreted "+source.Digest, func() (*program, error) {
+		module, err := source.rewritten()
+		if err != nil {
+			return nil, err
+		}
+		return link(ctx, module.Wasm, module.Image, wazero.NewRuntimeConfigInterpreter(), nil)
+	})
+}
+
+func (s Source) rewritten() (rewrite.Output, error) {
+	wasm, err := s.Read()
+	if err != nil {
+		return rewrite.Output{}, err
+	}
+	// Otherwise one module's code would be cached under another's name.
+	if digest := fmt.Sprintf("%x", sha256.Sum256(wasm)); digest != s.Digest {
+		return rewrite.Output{}, fmt.Errorf("the module changed while it was being loaded: its SHA-256 is %s, not %s", digest, s.Digest)
+	}
+	module, err := rewrite.Parse(wasm)
+	if err != nil {
+		return rewrite.Output{}, err
+	}
+	if err := checkImports(module.Imports); err != nil {
+		return rewrite.Output{}, err
+	}
+	return module.Rewrite(repoint)
+}
+
+func (e *Engine) load(ctx context.Context, key string, build func() (*program, error)) (_ *Module, err error) {
+	m := e.hold(key)
+	defer func() {
+		if err != nil {
+			m.Close()
+		}
+	}()
+	select {
+	case m.loading <- struct{}{}:
+		defer func() { <-m.loading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if m.program == nil {
+		if m.program, err = build(); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (e *Engine) hold(key string) *Module {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s := e.slots[key]
+	if s == nil {
+		s = &slot{engine: e, key: key, loading: make(chan struct{}, 1)}
+		e.slots[key] = s
+	}
+	s.holders++
+	return &Module{slot: s}
+}
+
+// Close gives up the handle. The code is freed with its last handle and pool.
+func (m *Module) Close() {
+	m.closed.Do(func() {
+		e := m.engine
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if m.holders--; m.holders > 0 {
+			return
+		}
+		delete(e.slots, m.key)
+		if m.program != nil {
+			m.program.close()
+		}
+	})
+}

@@ -1,0 +1,70 @@
+package sandbox
+
+import (
+	"slices"
+
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
+)
+
+// allocator gives one instance its linear memories: first that of the SDK's
+// kernel, which stays unused, then the guest's.
+type allocator struct {
+	limit    int64
+	image    rewrite.Image
+	memories []*linearMemory
+	refused  bool // whether the guest has asked for more than limit
+}
+
+func (a *allocator) Allocate(initial, maximum uint64) experimental.LinearMemory {
+	m := &linearMemory{allocator: a, limit: max(initial, min(maximum, uint64(a.limit)))}
+	m.reserved = reserve(m.limit)
+	if a.memories = append(a.memories, m); len(a.memories) == 2 {
+		copy(m.Reallocate(initial)[a.image.Offset:], a.image.Bytes)
+	}
+	return m
+}
+
+// guest returns the guest's memory, which is nil if it has none.
+func (a *allocator) guest() []byte {
+	if len(a.memories) < 2 {
+		return nil
+	}
+	return a.memories[1].data
+}
+
+func (a *allocator) free() {
+	for _, m := range a.memories {
+		if m.reserved != nil {
+			release(m.reserved)
+		}
+	}
+	a.memories = nil
+}
+
+// linearMemory lies outside Go's heap where it can: it then grows without a
+// copy, costs only the pages that are touched, and is returned at once.
+type linearMemory struct {
+	allocator *allocator
+	limit     uint64
+	reserved  []byte // nil if it is on the heap
+	data      []byte
+}
+
+func (m *linearMemory) Reallocate(size uint64) []byte {
+	switch {
+	case size > m.limit, m.reserved != nil && !commit(m.reserved[len(m.data):size]):
+		m.allocator.refused = true
+		return nil
+	case m.reserved != nil:
+		m.data = m.reserved[:size:size]
+	default:
+		m.data = slices.Grow(m.data, int(size)-len(m.data))[:size]
+	}
+	return m.data
+}
+
+// Free leaves it to allocator.free: wazero does not call this when a module
+// fails to start.
+func (*linearMemory) Free() {}

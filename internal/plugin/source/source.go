@@ -1,0 +1,115 @@
+// Package source turns the source of a [[plugin]] entry into a module.
+package source
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/agenthost/agenthost/internal/base/atomicfile"
+	"github.com/agenthost/agenthost/internal/plugin/builtin"
+)
+
+// maxModuleBytes bounds a module, and whatever it is downloaded or packed in.
+const maxModuleBytes = 256 << 20
+
+// Module is the content of a source at one moment. Later changes to the source
+// do not show in it.
+type Module struct {
+	Digest  string // hex SHA-256
+	Read    func() ([]byte, error)
+	Builtin bool
+	// Paths are the files and folders that it was made from: a change to one
+	// calls for a reload, and no guest may write to one.
+	Paths []string
+}
+
+// Resolver finds modules.
+type Resolver struct {
+	CacheDir string
+	// Progress says why a step is taking a moment.
+	Progress func(text string)
+}
+
+// IsRemote reports whether a source is downloaded.
+func IsRemote(source string) bool {
+	scheme, _, found := strings.Cut(source, "://")
+	return found && (scheme == "https" || scheme == "http" || scheme == "oci")
+}
+
+// Resolve finds a module, and checks it against pin unless that is empty. It
+// downloads only what is not in the cache.
+func (r Resolver) Resolve(ctx context.Context, source, pin string) (Module, error) {
+	pin = strings.ToLower(pin)
+	module, err := r.find(ctx, source, pin)
+	if err == nil && pin != "" && pin != module.Digest {
+		return Module{}, fmt.Errorf("the module's SHA-256 is %s, not the pinned %s; `agenthost plugin update` shows what the new one asks for, and pins it", module.Digest, pin)
+	}
+	return module, err
+}
+
+// Latest returns what a source holds now, and so downloads a remote one again.
+func (r Resolver) Latest(ctx context.Context, source string) (Module, error) {
+	if IsRemote(source) {
+		return r.download(ctx, source)
+	}
+	return r.find(ctx, source, "")
+}
+
+func (r Resolver) find(ctx context.Context, source, pin string) (Module, error) {
+	if name, ok := strings.CutPrefix(source, "builtin:"); ok {
+		module, err := builtin.Open(ctx, name, r.CacheDir, func() { r.Progress("building " + source) })
+		return Module{Digest: module.Digest, Read: module.Read, Builtin: true}, err
+	}
+	if IsRemote(source) {
+		return r.remote(ctx, source, pin)
+	}
+	switch info, err := os.Stat(source); {
+	case errors.Is(err, fs.ErrNotExist):
+		return Module{}, fmt.Errorf("there is no file or folder %s; a source is builtin:NAME, a .wasm file, the folder of a Go package, https://… or oci://…", source)
+	case err != nil:
+		return Module{}, err
+	case info.IsDir():
+		return r.goPackage(ctx, source)
+	case !info.Mode().IsRegular():
+		return Module{}, fmt.Errorf("%s is not a regular file", source)
+	case info.Size() > maxModuleBytes:
+		return Module{}, fmt.Errorf("%s: %w", source, errTooLarge)
+	}
+	wasm, err := os.ReadFile(source)
+	module := inMemory(wasm)
+	module.Paths = []string{source}
+	return module, err
+}
+
+var errTooLarge = errors.New("it is larger than the 256 MiB that a module may have")
+
+func digestOf(data []byte) string {
+	digest := sha256.Sum256(data)
+	return hex.EncodeToString(digest[:])
+}
+
+func inMemory(wasm []byte) Module {
+	return Module{Digest: digestOf(wasm), Read: func() ([]byte, error) { return wasm, nil }}
+}
+
+// cached returns the module in a file of the cache, if it has that digest.
+func cached(file, digest string) (Module, bool) {
+	wasm, err := os.ReadFile(file)
+	module := inMemory(wasm)
+	return module, err == nil && module.Digest == digest
+}
+
+// cacheFile names the file that the cache has for a key of any form.
+func (r Resolver) cacheFile(folder, key, extension string) string {
+	return filepath.Join(r.CacheDir, folder, digestOf([]byte(key))[:32]+extension)
+}
+
+// keep writes to the cache. If that fails, the next start does the work again.
+func keep(file string, data []byte) { _ = atomicfile.Write(file, data) }

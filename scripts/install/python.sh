@@ -1,0 +1,25 @@
+#!/bin/sh
+# Installs what the tests run in Python, and what checks it, under .tools.
+set -eu
+cd "$(dirname "$0")/../.."
+
+environment() {
+	prefix=.tools/$1
+	shift
+	if [ "$(cat "$prefix/installed" 2>/dev/null)" = "$*" ]; then
+		return
+	fi
+	if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+		echo "The tests need Python 3.10 or later: put its python3 on PATH, and run this again." >&2
+		exit 1
+	fi
+	# One pip serves them all, and a module is compiled when it is first imported.
+	python3 -m venv --clear --without-pip "$prefix"
+	[ -x .tools/pip/bin/pip ] || python3 -m venv --clear .tools/pip
+	.tools/pip/bin/pip --python "$prefix" install --quiet --disable-pip-version-check --no-compile "$@"
+	echo "$*" >"$prefix/installed"
+}
+
+# Strands needs an older MCP SDK than the one that we test against.
+environment strands strands-agents==1.40.0
+environment mcp mcp==2.3.0 ruff mypy --requirement scripts/live/requirements.txt

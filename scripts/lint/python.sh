@@ -1,0 +1,10 @@
+#!/bin/sh
+# Lints and type-checks all Python. scripts/install/python.sh installs the tools.
+set -eu
+cd "$(dirname "$0")/../.."
+tools=.tools/mcp/bin
+
+"$tools/ruff" check --quiet --no-cache internal scripts test
+"$tools/ruff" format --quiet --no-cache --diff internal scripts test
+"$tools/mypy" --strict --cache-dir .tools/mcp/mypy-cache internal/front/mcpserver/testdata scripts/live
+"$tools/mypy" --strict --cache-dir .tools/strands/mypy-cache --python-executable .tools/strands/bin/python test/interop/testdata test/bench/peers
