@@ -94,3 +94,32 @@ config.rules = [{ action = "allow", args.path = "/project/harmless.txt" }, { act
 		t.Errorf("it wrote %q, with the results %q", s.written(), s.results())
 	}
 }
+
+func TestRulesSeeWhatAToolWillReallyDo(t *testing.T) {
+	url, requests := countingServer(t)
+	s := newStage(t, writableFiles+fmt.Sprintf(`
+[[plugin]]
+source = "builtin:fetch"
+allow.hosts = [%q]
+[[plugin]]
+source = "builtin:largedata"
+[[plugin]]
+source = "builtin:approval"
+config.default = "deny"
+config.rules = [
+  { action = "deny", tool = "fetch", args.method = "POST", reason = "rule 1" },
+  { action = "deny", tool = "fetch", args.url = "https://localhost/*", reason = "rule 2" },
+  { action = "deny", tool = "generate_large_data", args.count = 100, reason = "rule 3" },
+  { action = "deny", tool = "write_file", args.append = false, reason = "rule 4" },
+  { action = "deny", tool = "search_files", args.path = "/project/*", reason = "rule 5" },
+  { action = "allow", tool = "fetch", args.method = "GET" },
+]`, url), calling(
+		"fetch", fmt.Sprintf(`{"url": %q, "body": "x"}`, url), "fetch", fmt.Sprintf(`{"url": %q, "Body": "x", "method": ""}`, url),
+		"fetch", `{"url": " localhost/x"}`, "generate_large_data", `{}`, "write_file", `{"path": "/project/a.txt", "content": ""}`,
+		"search_files", `{"pattern": "x"}`, "fetch", fmt.Sprintf(`{"url": %q, "body": ""}`, url)), allDone)
+	s.say("Go.")
+	for i, want := range []string{"rule 1", "rule 1", "rule 2", "rule 3", "rule 4", "rule 5", "GET 1"} {
+		holds(t, s.results()[i], want)
+	}
+	same(t, requests.Load(), 1)
+}

@@ -53,20 +53,18 @@ type Grants struct {
 
 // Info describes the agent. The caller must not change its maps and lists.
 func (a *Agent) Info() Info {
-	a.mu.Lock()
-	g, swapError := a.current, a.swapError
-	a.mu.Unlock()
+	g, swapError := a.inner.Current()
 	if g == nil {
 		return Info{}
 	}
-	info := Info{Name: g.config.Agent.Name, ConfigFile: g.config.File, Loaded: g.loaded, Plugins: []PluginInfo{}}
-	if g.model != nil {
-		info.Model, info.Scripted = g.model.Name(), g.model.Scripted()
+	info := Info{Name: g.Config.Agent.Name, ConfigFile: g.Config.File, Loaded: g.Loaded, Plugins: []PluginInfo{}}
+	if g.Model != nil {
+		info.Model, info.Scripted = g.Model.Name(), g.Model.Scripted()
 	}
 	if swapError != nil {
 		info.SwapError = swapError.Error()
 	}
-	for _, p := range g.plugins.Plugins {
+	for _, p := range g.Plugins.Plugins {
 		allow := p.Entry.Allow
 		described := PluginInfo{
 			Name: p.Name(), Kind: string(p.Kind), Source: source.Redacted(p.Entry.Source), SHA256: p.Digest,
@@ -76,7 +74,7 @@ func (a *Agent) Info() Info {
 		for _, secret := range allow.Secrets {
 			described.Grants.SecretHosts = append(described.Grants.SecretHosts, secret.Host)
 		}
-		for _, offer := range g.plugins.Toolbox().Offers(p.Name()) {
+		for _, offer := range g.Plugins.Toolbox().Offers(p.Name()) {
 			described.Tools = append(described.Tools, offer.Name)
 		}
 		for _, subscription := range p.Manifest.Hooks {

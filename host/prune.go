@@ -38,7 +38,7 @@ func (s *Sessions) Prune(ctx context.Context, options PruneOptions) (Pruned, err
 	if options.Before.IsZero() {
 		return pruned, invalid(errors.New("pruning needs a cutoff: set Before"))
 	}
-	infos, err := s.manager.List(ctx)
+	infos, err := s.storage.Sessions.List(ctx)
 	if err != nil {
 		return pruned, err
 	}
@@ -50,7 +50,7 @@ func (s *Sessions) Prune(ctx context.Context, options PruneOptions) (Pruned, err
 			continue
 		}
 		if info.Problem == "" && !options.DryRun {
-			switch err := s.remove(ctx, info.ID, options.Before); {
+			switch err := exported(s.storage.Remove(ctx, info.ID, options.Before)); {
 			case errors.Is(err, ErrNotFound): // removed meanwhile
 				continue
 			case errors.Is(err, ErrBusy), errors.Is(err, session.ErrNewerFormat):
@@ -65,7 +65,7 @@ func (s *Sessions) Prune(ctx context.Context, options PruneOptions) (Pruned, err
 			pruned.Kept = append(pruned.Kept, info)
 		}
 	}
-	runs, err := s.artifacts.Prune(ctx, options.Before, options.DryRun)
+	runs, err := s.storage.Artifacts.Prune(ctx, options.Before, options.DryRun)
 	if err != nil {
 		return pruned, err
 	}

@@ -23,7 +23,7 @@ func TestOnlyTheAgentClosesItsStores(t *testing.T) {
 		t.Fatal(err)
 	}
 	var closes countedCloser
-	agent.sessions.closers = append(agent.sessions.closers, &closes)
+	agent.inner.Storage.Closers = append(agent.inner.Storage.Closers, &closes)
 	if err := agent.Sessions().Close(); err != nil || closes != 0 {
 		t.Errorf("Sessions.Close: %d closes, %v", closes, err)
 	}

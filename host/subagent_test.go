@@ -3,9 +3,15 @@ package host_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/agenthost/agenthost/host"
 	api "github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/test/agenttest"
 	"github.com/agenthost/agenthost/test/modeltest"
@@ -68,4 +74,66 @@ func TestASubagentsFailureIsAnErrorResult(t *testing.T) {
 	s := newStage(t, subagentEntry(child), askHelper, allDone)
 	s.say("Go.")
 	holds(t, s.results()[0], "!The tool failed", "no such model")
+}
+
+func TestSubagentsAskOneQuestionAtATime(t *testing.T) {
+	// Both have reached their question before the first is answered.
+	var reached sync.WaitGroup
+	reached.Add(2)
+	own := modeltest.Serve(t, modeltest.Config{Protocol: modeltest.OpenAI, Script: func(r *modeltest.Request) reply {
+		if len(r.Messages) > 1 {
+			return reply{Text: r.Last()}
+		}
+		reached.Done()
+		return writes(r.Last())
+	}})
+	child := &stage{dir: agenttest.Project(t, own, writableFiles+approval)}
+	s := newStage(t, subagentEntry(child.dir), calling("helper", `{"prompt": "wanted"}`, "helper", `{"prompt": "other"}`), allDone)
+	var open atomic.Int32
+	agenttest.Run(t, s.Agent, host.Turn{Prompt: "Go.", Ask: func(_ context.Context, _ string, question api.Question) (string, error) {
+		open.Add(1)
+		defer open.Add(-1)
+		reached.Wait()
+		time.Sleep(300 * time.Millisecond) // room for a second question to arrive
+		same(t, open.Load(), 1)
+		return map[bool]string{true: "yes", false: "no"}[strings.Contains(question.Text, "wanted")], nil
+	}})
+	same(t, child.written(), []string{"wanted"})
+}
+
+func TestASubagentsFindingOutlivesAnEmptyLastReply(t *testing.T) {
+	own := modeltest.New(t, modeltest.OpenAI, reply{Text: "It is 42.", Calls: echoHi.Calls}, reply{Text: "Noting it.", Calls: echoHi.Calls}, reply{Text: "\n"})
+	s := newStage(t, subagentEntry(agenttest.Project(t, own, agenttest.Puppet(t, "tools", "", echoTool))), askHelper, allDone)
+	s.say("Go.")
+	same(t, s.results(), []string{"It is 42.\n\nNoting it."})
+}
+
+func TestAScriptGivenAsTheModelAlsoPlaysTheSubagents(t *testing.T) {
+	own := modeltest.New(t, modeltest.OpenAI)
+	dir := agenttest.Project(t, nil, subagentEntry(agenttest.Project(t, own, "")))
+	script := filepath.Join(dir, "script.toml")
+	agenttest.Write(t, script, `reply = [
+  { tools = [{ name = "helper", input = { prompt = "Look." } }] }, { expect = "Look.", text = "Found." }, { expect = "Found.", text = "Done." },
+]`)
+	agent := agenttest.Open(t, dir, host.Options{Model: "script:" + script})
+	same(t, agent.Check(t.Context()), nil)
+	same(t, agenttest.Run(t, agent, host.Turn{Prompt: "Go."}).Text, "Done.")
+	same(t, len(own.Requests()), 0)
+}
+
+func TestASwapLeavesASubagentRunningAndGuardsItsNewPaths(t *testing.T) {
+	own := modeltest.New(t, modeltest.OpenAI, calling("count", "{}"), allDone, calling("count", "{}"), allDone, calling("write_file", `{"path": "/project/version.wasm", "content": ""}`), allDone)
+	child := agenttest.Project(t, own, "")
+	s := newStage(t, subagentEntry(child), askHelper, allDone, askHelper, allDone, askHelper, allDone)
+	agenttest.Write(t, filepath.Join(child, "agent.toml"), fmt.Sprintf("[[plugin]]\nsource = 'builtin:files'\nallow.write = { '/project' = %q }\n", s.dir)+
+		agenttest.Puppet(t, "counter", "", rule{Tool: "count", Do: "count", Reply: agenttest.Says})+"shared = true\n"+own.TOML())
+	s.say("One.")
+	s.replace("version.wasm", versionTool(0))
+	s.rewrite(versionEntry + subagentEntry(child))
+	same(t, s.Reload(t.Context()), nil)
+	s.say("Two.")
+	s.say("Three.")
+	same(t, own.Requests()[3].Last(), "2")
+	kept, _ := os.ReadFile(filepath.Join(s.dir, "version.wasm"))
+	same(t, string(kept) == versionTool(0), true)
 }

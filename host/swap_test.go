@@ -2,7 +2,10 @@ package host_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,6 +20,7 @@ import (
 	"github.com/agenthost/agenthost/internal/base/atomicfile"
 	api "github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/checkout"
 	"github.com/agenthost/agenthost/test/modeltest"
 )
 
@@ -214,4 +218,32 @@ func Test200SwapsUnderConcurrentTurns(t *testing.T) {
 	if after.heapMiB > before.heapMiB+8 || after.goroutines > before.goroutines+30 || after.mappings > before.mappings+80 {
 		t.Errorf("the process grew from %+v to %+v", before, after)
 	}
+}
+
+func TestASlowReloadHoldsUpNoTurn(t *testing.T) {
+	version := versionTool(time.Now().UnixNano()) // a module that no cache has
+	asked, release := make(chan struct{}), make(chan struct{})
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		close(asked)
+		<-release
+		fmt.Fprint(w, version)
+	}))
+	defer web.Close()
+	finish := sync.OnceFunc(func() { close(release) })
+	defer finish()
+	defer time.AfterFunc(time.Minute, finish).Stop()
+	s := versionStage(t, "", false)
+	s.rewrite(fmt.Sprintf("[[plugin]]\nsource = '%s/version.wasm'\nsha256 = %q\n", web.URL, checkout.Digest([]byte(version))))
+
+	// The turn that finds the change waits for it, until it is cancelled.
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { <-asked; cancel() }()
+	_, _ = s.try(ctx, "One.")
+	<-asked
+	same(t, errors.Is(s.Reload(ctx), context.Canceled), true)
+
+	same(t, s.say("Two.").Text, "v0 v0")
+	holds(t, s.text(api.WarningEvent), "this turn runs with the plugins as they were")
+	finish()
+	same(t, s.awaitSwap(1).Text, "reloaded: changed version")
 }

@@ -1,26 +1,14 @@
 package host
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/agenthost/agenthost/internal/agent/dispatch"
-	"github.com/agenthost/agenthost/internal/agent/loop"
-	"github.com/agenthost/agenthost/internal/agent/telemetry"
-	"github.com/agenthost/agenthost/internal/agent/trace"
-	"github.com/agenthost/agenthost/internal/storage/artifact"
-	"github.com/agenthost/agenthost/internal/storage/session"
+	"github.com/agenthost/agenthost/internal/agent"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/pluginapi"
 )
-
-const defaultWait = 2 * time.Minute
 
 // Turn is a prompt, and the conversation that it continues.
 type Turn struct {
@@ -45,9 +33,10 @@ type Turn struct {
 	KeepTrace bool
 
 	// OnEvent receives the turn's events, one at a time. The turn waits for it.
-	// It must not change what an event points to.
+	// It must not change what an event points to. A panic in it, or in Ask, stops
+	// the turn, and reaches the caller once the session is free.
 	OnEvent func(pluginapi.Event)
-	// Ask puts a plugin's question to the user, and returns when ctx ends. If it
+	// Ask puts one question at a time to the user, and returns when ctx ends. If it
 	// is nil or fails, the question stays unanswered, and approval denies.
 	Ask func(ctx context.Context, plugin string, question pluginapi.Question) (string, error)
 }
@@ -86,133 +75,55 @@ type Cycle struct {
 // limit. Beside an error, the result holds what was done and spent. If ctx
 // stops the turn, StopReason is "interrupted", and the error wraps ctx.Err().
 func (a *Agent) Run(ctx context.Context, turn Turn) (Result, error) {
-	result := Result{SessionID: turn.SessionID, StopReason: pluginapi.StopError, State: map[string]json.RawMessage{}, Cycles: []Cycle{}}
-	ctx, end := telemetry.Turn(ctx, a.config(), turn.SessionID)
-	err := a.run(ctx, turn, &result)
-	if err != nil {
-		result.Error = err.Error()
-		if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
-			result.StopReason, err = pluginapi.StopInterrupted, marked{err, ctx.Err()}
-		}
+	outcome := a.inner.Run(ctx, turn.options(), agent.Prompt{Text: turn.Prompt, Attachments: turn.Attachments, State: turn.State, Schema: turn.Schema})
+	result := Result{
+		Text: outcome.Text, StopReason: outcome.StopReason, SessionID: turn.SessionID, State: outcome.Stored,
+		Usage: outcome.Usage, Cycles: convert(outcome.Cycles, cycleOf), PluginUsage: outcome.PluginUsage, Output: outcome.Output,
 	}
-	end(result.StopReason, result.Usage)
-	return result, err
+	if result.State == nil {
+		result.State = map[string]json.RawMessage{}
+	}
+	if outcome.Err != nil {
+		result.Error = outcome.Err.Error()
+	}
+	return result, outcome.Err
 }
 
-func (a *Agent) run(ctx context.Context, turn Turn, result *Result) (err error) {
-	prompt := slices.Clone(turn.Attachments)
-	if strings.TrimSpace(turn.Prompt) != "" {
-		prompt = slices.Insert(prompt, 0, pluginapi.Text(turn.Prompt))
-	}
-	if len(prompt) == 0 {
-		return invalid(errors.New("the prompt is empty"))
-	}
-	if a.options.NoModel {
-		return invalid(errors.New("the agent was opened without a model"))
-	}
-	var format *loop.Format
-	if turn.Schema != nil {
-		if format, err = loop.NewFormat(turn.Schema); err != nil {
-			return invalid(err)
-		}
-	}
-
-	runID := rand.Text()
-	in, leave, err := a.enter(ctx, turn, runID)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	if turn.SessionID == "" {
-		defer in.Plugins.Release(in.Conversation())
-	}
-	in.Prompt, in.State, in.Format = prompt, turn.State, format
-	if turn.KeepTrace {
-		recorder, emit := &trace.Recorder{}, in.Emit
-		in.Trace, in.Emit = recorder, func(event pluginapi.Event) {
-			recorder.Record(event)
-			emit(event)
-		}
-	}
-	outcome := loop.Run(withParent(ctx, in), in)
-	if turn.SessionID != "" {
-		remember(ctx, in)
-	}
-
-	result.Text, result.Output, result.StopReason = outcome.Text, outcome.Output, outcome.StopReason
-	result.Usage, result.PluginUsage, result.State = outcome.Usage, outcome.PluginUsage, in.Session.State().Stored()
-	result.Cycles = convert(outcome.Cycles, cycleOf)
-	if errors.As(outcome.Err, new(loop.StateError)) {
-		return exported(outcome.Err)
-	}
-	return outcome.Err
-}
-
-// remember tells memory that a session has had a turn. Without that, as after
-// Ctrl-C, a search finds the new messages by itself, though perhaps later.
-func remember(ctx context.Context, in loop.Input) {
-	if err := in.Memory.Touch(ctx, in.Session.User(), in.Owner.Session); err != nil && ctx.Err() == nil {
-		in.Emit(pluginapi.Event{Type: pluginapi.WarningEvent, Text: "the turn is stored, but memory may take a while to find it: " + err.Error()})
-	}
-}
-
-// enter takes the current generation and the turn's session. The loop ends the
-// session, and leave gives up the rest.
-func (a *Agent) enter(ctx context.Context, turn Turn, runID string) (in loop.Input, leave func(), err error) {
-	// An idle agent takes up a change first, so that an edit shows in the very
-	// next turn. A busy one leaves that to the watcher, and keeps nobody waiting.
-	if a.running.Add(1) == 1 && !a.options.NoWatch {
-		a.reloadIfChanged(ctx)
-	}
-	g, err := a.acquire()
-	if err != nil {
-		a.running.Add(-1)
-		return in, nil, err
-	}
-	leave = func() {
-		a.release(g)
-		a.running.Add(-1)
-	}
-
-	in = loop.Input{Agent: g.config.Agent, Scene: dispatch.Scene{
-		Plugins: g.plugins, Artifacts: a.sessions.artifacts, Owner: artifact.Owner{Session: turn.SessionID},
-		Memory: a.sessions.memory, Emit: oneAtATime(turn.OnEvent), Ask: turn.Ask, ContextTokens: unlimitedContext,
-	}}
-	if turn.SessionID == "" {
-		in.Owner.Run = runID
-	}
-	if g.model != nil {
-		in.Model = telemetry.Model{Model: g.model, Config: &g.config.Model, Session: turn.SessionID}
-		in.ContextTokens = g.model.ContextTokens()
-	}
-	notify := func(kind pluginapi.EventType, text string) { in.Emit(pluginapi.Event{Type: kind, Text: text}) }
-	in.Session, err = a.sessions.manager.Begin(ctx, session.Options{
-		ID: turn.SessionID, Agent: g.config.Agent.Name, App: g.config.Agent.App, User: turn.UserID,
-		InitialState: g.config.State, Wait: max(cmp.Or(turn.Wait, defaultWait), 0),
-		OnWait: func() { notify(pluginapi.ProgressEvent, "waiting for another turn of this session to end") },
-		Warn:   func(text string) { notify(pluginapi.WarningEvent, text) },
-		Adopt: func(reference string) {
-			if err := in.Artifacts.Adopt(ctx, in.Owner, reference); err != nil {
-				notify(pluginapi.WarningEvent, fmt.Sprintf("the artifact %s, which Strands stored, cannot be retrieved: %v", reference, err))
-			}
-		},
-	})
-	if err != nil {
-		leave()
-		return in, nil, exported(err)
-	}
-	return in, leave, nil
+func (t Turn) options() turn.Options {
+	return turn.Options{SessionID: t.SessionID, UserID: t.UserID, Wait: t.Wait, KeepTrace: t.KeepTrace, OnEvent: t.OnEvent, OnAsk: t.Ask}
 }
 
 // SetState changes a session's state between turns, and returns all of it. Like
 // a turn, it creates the session. Of the turn, only SessionID, UserID, State,
 // Wait and OnEvent count.
 func (a *Agent) SetState(ctx context.Context, turn Turn) (map[string]json.RawMessage, error) {
-	in, leave, err := a.enter(ctx, turn, "")
-	if err != nil {
-		return nil, err
+	return a.inner.SetState(ctx, turn.options(), turn.State)
+}
+
+// Tool is a tool as the model is offered it.
+type Tool struct {
+	pluginapi.ToolSpec
+	// Plugin names the entry that provides it.
+	Plugin string `json:"plugin"`
+}
+
+// Tools lists the tools that a new conversation is offered, with the changes
+// that plugins have made in calls of CallTool that had no session.
+func (a *Agent) Tools() []Tool {
+	box := a.inner.Toolbox()
+	tools := make([]Tool, len(box.Tools))
+	for i, tool := range box.ForModel {
+		spec := box.Tools[i].Spec
+		spec.Name, spec.Schema = tool.Name, tool.Schema
+		tools[i] = Tool{spec, box.Tools[i].Plugin.Name()}
 	}
-	defer leave()
-	err = dispatch.New(in.Scene).ChangeState(ctx, loop.UserAuthor, turn.State)
-	return in.Session.State().Stored(), errors.Join(exported(err), in.Session.End(ctx, session.TurnRecord{}))
+	return tools
+}
+
+// CallTool runs one tool with no model, through the tool hooks and the schema
+// check, and returns its tool_result block. A tool's failure is in that block,
+// not in the error. Of the turn, only SessionID, UserID, Wait, OnEvent and Ask
+// count. Calls without a session share one conversation.
+func (a *Agent) CallTool(ctx context.Context, turn Turn, name string, arguments json.RawMessage) (pluginapi.Block, error) {
+	return a.inner.CallTool(ctx, turn.options(), name, arguments)
 }

@@ -7,6 +7,11 @@ import "encoding/json"
 type Call struct {
 	Hook   Hook            `json:"hook"`
 	Config json.RawMessage `json:"config,omitempty"`
+	// SessionID is empty in a run with no session. A subagent has its parent's.
+	SessionID string `json:"session_id,omitempty"`
+	UserID    string `json:"user_id,omitempty"`
+	// Agent is the name of the agent or subagent.
+	Agent string `json:"agent,omitempty"`
 	// Folders are those that the plugin's entry grants.
 	Folders Folders `json:"folders,omitzero"`
 	// Private is this plugin's own key-value store.

@@ -16,6 +16,12 @@ func (c *Call) decode(data []byte) error {
 		switch key {
 		case "hook":
 			return plainText(value, &c.Hook)
+		case "session_id":
+			return plainText(value, &c.SessionID)
+		case "user_id":
+			return plainText(value, &c.UserID)
+		case "agent":
+			return plainText(value, &c.Agent)
 		case "config":
 			c.Config = value
 			return true
@@ -54,6 +60,8 @@ func (e *Event) field(key string, value []byte) bool {
 	switch key {
 	case "type":
 		return plainText(value, &e.Type)
+	case "agent":
+		return plainText(value, &e.Agent)
 	case "cycle":
 		return integer(value, &e.Cycle)
 	case "text":

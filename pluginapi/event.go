@@ -63,6 +63,8 @@ type Event struct {
 	Edits    []Edit          `json:"edits,omitempty"`
 	Key      string          `json:"key,omitempty"`
 	Value    json.RawMessage `json:"value,omitempty"`
+	// Agent names the agent or subagent that it happened in.
+	Agent string `json:"agent,omitempty"`
 }
 
 // RequestOutline says what a model request held, without repeating the log.

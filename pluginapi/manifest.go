@@ -60,8 +60,18 @@ type Manifest struct {
 	// Caches says that an instance holds what is slow to work out again. The
 	// host then keeps one between calls, however large it has grown.
 	Caches bool `json:"caches,omitempty"`
+	// Mentions are what the config names, for `agenthost check` to look for.
+	Mentions []Mention `json:"mentions,omitempty"`
 	// Error refuses the config, and says why.
 	Error string `json:"error,omitempty"`
+}
+
+// Mention is the tools of some plugins, and some of their arguments. In the name
+// of a plugin or a tool, * stands for any text, and an empty list for all.
+type Mention struct {
+	Plugins   []string `json:"plugins,omitempty"`
+	Tools     []string `json:"tools,omitempty"`
+	Arguments []string `json:"arguments,omitempty"`
 }
 
 // ToolSpec describes a tool to the model.
@@ -73,6 +83,17 @@ type ToolSpec struct {
 	Effect Effect `json:"effect,omitempty"`
 	// ChangesWith names the arguments that make a call of a reading tool a change.
 	ChangesWith []string `json:"changes_with,omitempty"`
+	// Defaults come before those of the schema. The model is not sent them.
+	Defaults []Default `json:"defaults,omitempty"`
+}
+
+// Default is what a tool assumes for an argument that is absent or empty, so
+// that authorize_tool can see it. The first that applies counts.
+type Default struct {
+	Argument string          `json:"argument"`
+	Value    json.RawMessage `json:"value"`
+	// With, if set, names an argument without which it does not apply.
+	With string `json:"with,omitempty"`
 }
 
 // Effect says whether a tool's call may run beside the others of one reply.

@@ -15,8 +15,9 @@ type Plugin struct {
 	Description string
 	Version     string
 	Needs       Needs
-	// Caches is as in Manifest.
-	Caches bool
+	// Caches and Mentions are as in Manifest.
+	Caches   bool
+	Mentions []Mention
 	// Folders is set beforehand, to those that the entry grants.
 	Folders Folders
 
@@ -112,7 +113,7 @@ func (d *Definition) describe(config json.RawMessage, folders Folders) Manifest 
 		return manifest
 	}
 	manifest.Description, manifest.Version, manifest.Needs = p.Description, p.Version, p.Needs
-	manifest.Tools, manifest.Hooks, manifest.Caches = p.specs, p.subscriptions, p.Caches
+	manifest.Tools, manifest.Hooks, manifest.Caches, manifest.Mentions = p.specs, p.subscriptions, p.Caches, p.Mentions
 	return manifest
 }
 

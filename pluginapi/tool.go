@@ -41,12 +41,23 @@ func AddTool[Args, Result any](p *Plugin, name, description string, fn func(c *C
 // SetEffect says whether a tool that was added reads or changes things, and
 // returns its spec. See ToolSpec.
 func (p *Plugin) SetEffect(tool string, effect Effect, changesWith ...string) ToolSpec {
+	spec := p.spec(tool)
+	spec.Effect, spec.ChangesWith = effect, changesWith
+	return *spec
+}
+
+// SetDefaults says what a tool that was added assumes, and returns its spec.
+func (p *Plugin) SetDefaults(tool string, defaults ...Default) ToolSpec {
+	p.spec(tool).Defaults = defaults
+	return *p.spec(tool)
+}
+
+func (p *Plugin) spec(tool string) *ToolSpec {
 	i := slices.IndexFunc(p.specs, func(spec ToolSpec) bool { return spec.Name == tool })
 	if i < 0 {
-		panic("pluginapi: SetEffect names no tool on offer: " + tool)
+		panic("pluginapi: no tool on offer is named " + tool)
 	}
-	p.specs[i].Effect, p.specs[i].ChangesWith = effect, changesWith
-	return p.specs[i]
+	return &p.specs[i]
 }
 
 // Offer sets the tools that a new session starts with; without it, all are

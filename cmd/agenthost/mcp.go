@@ -42,7 +42,7 @@ func serveMCP(ctx context.Context, common *common, flags turnFlags) error {
 		out.show(event)
 	}
 	swapped := make(chan struct{}, 1)
-	agent, err := common.open(ctx, host.Options{NoModel: true, Omit: mcpserver.Omit, OnEvent: func(event pluginapi.Event) {
+	agent, err := common.open(ctx, host.Options{NoModel: true, WholeResults: true, Omit: mcpserver.Omit, OnEvent: func(event pluginapi.Event) {
 		if show(event); event.Type == pluginapi.SwapEvent && len(swapped) == 0 {
 			swapped <- struct{}{}
 		}

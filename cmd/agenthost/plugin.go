@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/agent/manage"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
-	"github.com/agenthost/agenthost/internal/workbench"
 )
 
 func pluginCommand(common *common) *cobra.Command {
@@ -36,13 +36,13 @@ func pluginCommand(common *common) *cobra.Command {
 }
 
 // onBench does the work of a subcommand, and gives its error an exit status.
-func (c *common) onBench(out *display, work func(workbench.Bench) error) error {
+func (c *common) onBench(out *display, work func(*manage.Bench) error) error {
 	defer out.clearProgress()
-	bench, err := workbench.Open(c.config, out.show)
+	bench, err := manage.Open(c.config, out.show)
 	if err == nil {
 		err = work(bench)
 	}
-	if err == nil || errors.Is(err, errReported) || errors.Is(err, host.ErrBusy) || errors.As(err, new(workbench.Failure)) {
+	if err == nil || errors.Is(err, errReported) || errors.Is(err, host.ErrBusy) || errors.As(err, new(manage.Failure)) {
 		return err
 	}
 	return usageError{err}
@@ -60,7 +60,7 @@ func needsArgs(least, most int) cobra.PositionalArgs {
 
 // entryFlags holds the flags that stand for the keys of a [[plugin]] entry.
 type entryFlags struct {
-	workbench.Settings
+	manage.Settings
 	set, read, write []string
 }
 
@@ -76,7 +76,7 @@ func (f *entryFlags) registerGrants(command *cobra.Command) {
 	flags.StringArrayVar(&f.write, "write", nil, "let it read and write a folder, as `/PATH=FOLDER`")
 }
 
-func (f *entryFlags) settings() (workbench.Settings, error) {
+func (f *entryFlags) settings() (manage.Settings, error) {
 	settings := f.Settings
 	set, setErr := pairs("--set", "KEY=VALUE", f.set)
 	read, readErr := pairs("--read", "/PATH=FOLDER, such as /data=./data", f.read)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agenthost/agenthost/internal/agent/manage"
 	"github.com/agenthost/agenthost/internal/plugin/scaffold"
-	"github.com/agenthost/agenthost/internal/workbench"
 )
 
 func pluginNewCommand() *cobra.Command {
@@ -76,7 +76,7 @@ func pluginBuildCommand(common *common) *cobra.Command {
 				return usagef("--output %s: name a file that ends in .wasm", output)
 			}
 			out := newDisplay(turnFlags{})
-			return common.onBench(out, func(bench workbench.Bench) error {
+			return common.onBench(out, func(bench *manage.Bench) error {
 				module, err := bench.Build(command.Context(), dir, output)
 				if err != nil {
 					return err

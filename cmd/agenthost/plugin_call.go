@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agenthost/agenthost/internal/agent/manage"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/base/termsafe"
-	"github.com/agenthost/agenthost/internal/workbench"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -41,7 +41,7 @@ Without --session, the call starts from an empty conversation and stores nothing
 		Args: needsArgs(1, 3),
 		RunE: func(command *cobra.Command, args []string) error {
 			out := newDisplay(flags.turnFlags)
-			return common.onBench(out, func(bench workbench.Bench) error {
+			return common.onBench(out, func(bench *manage.Bench) error {
 				call, err := flags.read(command.Context(), args)
 				if err != nil {
 					return err
@@ -64,10 +64,10 @@ Without --session, the call starts from an empty conversation and stores nothing
 	return command
 }
 
-func (f *callFlags) read(ctx context.Context, args []string) (workbench.Call, error) {
+func (f *callFlags) read(ctx context.Context, args []string) (manage.Call, error) {
 	turn, turnErr := f.turn()
 	settings, err := f.entry.settings()
-	call := workbench.Call{Plugin: args[0], Settings: settings, SessionID: turn.SessionID, UserID: turn.UserID, State: turn.State}
+	call := manage.Call{Plugin: args[0], Settings: settings, SessionID: turn.SessionID, UserID: turn.UserID, State: turn.State}
 	if err := errors.Join(turnErr, err); err != nil {
 		return call, err
 	}
@@ -100,7 +100,7 @@ func showCallEvent(out *display, event pluginapi.Event) {
 	}
 }
 
-func printOutcome(outcome workbench.Outcome, asJSON bool) error {
+func printOutcome(outcome manage.Outcome, asJSON bool) error {
 	var text string
 	switch result := outcome.Result; {
 	case result == nil && asJSON:
@@ -118,7 +118,7 @@ func printOutcome(outcome workbench.Outcome, asJSON bool) error {
 		}
 		return errReported
 	case result.IsError:
-		return workbench.Failure{Err: errors.New(contentText(result.Content))}
+		return manage.Failure{Err: errors.New(contentText(result.Content))}
 	default:
 		text = contentText(result.Content)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/agent/manage"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
-	"github.com/agenthost/agenthost/internal/workbench"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -28,7 +28,7 @@ func pluginListCommand(common *common) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			out := newDisplay(turnFlags{})
-			return common.onBench(out, func(bench workbench.Bench) error {
+			return common.onBench(out, func(bench *manage.Bench) error {
 				agent, err := common.open(command.Context(), host.Options{NoModel: true, NoWatch: true, OnEvent: out.show})
 				if err != nil {
 					return err
@@ -96,7 +96,7 @@ module is granted nothing while it describes itself.`,
 		Args: needsArgs(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			out := newDisplay(turnFlags{})
-			return common.onBench(out, func(bench workbench.Bench) error {
+			return common.onBench(out, func(bench *manage.Bench) error {
 				settings, err := flags.settings()
 				if err != nil {
 					return err
@@ -114,7 +114,7 @@ module is granted nothing while it describes itself.`,
 	return command
 }
 
-func printModule(out *display, module workbench.Module, asJSON bool) error {
+func printModule(out *display, module manage.Module, asJSON bool) error {
 	out.clearProgress()
 	if asJSON {
 		return printJSON(module)
@@ -123,7 +123,7 @@ func printModule(out *display, module workbench.Module, asJSON bool) error {
 	return err
 }
 
-func moduleText(m workbench.Module) string {
+func moduleText(m manage.Module) string {
 	var rows [][]string
 	section := func(title string, lines ...string) {
 		for _, line := range lines {
@@ -169,7 +169,7 @@ func summarizeSchema(raw json.RawMessage) (schema objectSchema, keys []string) {
 	return schema, slices.Sorted(maps.Keys(schema.Properties))
 }
 
-func toolLines(m workbench.Module) (lines []string) {
+func toolLines(m manage.Module) (lines []string) {
 	for _, tool := range m.Tools {
 		schema, params := summarizeSchema(tool.Schema)
 		for i, param := range params {
@@ -206,7 +206,7 @@ func hookLines(subscriptions []pluginapi.Subscription) (lines []string) {
 	return lines
 }
 
-func configLines(m workbench.Module) (lines []string) {
+func configLines(m manage.Module) (lines []string) {
 	schema, keys := summarizeSchema(m.ConfigSchema)
 	for _, key := range keys {
 		property := schema.Properties[key]
@@ -223,7 +223,7 @@ func configLines(m workbench.Module) (lines []string) {
 	return lines
 }
 
-func needLines(m workbench.Module) []string {
+func needLines(m manage.Module) []string {
 	var lines labelled
 	var services []string
 	for _, service := range m.Needs.Services {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agenthost/agenthost/internal/agent/manage"
 	"github.com/agenthost/agenthost/internal/base/termsafe"
-	"github.com/agenthost/agenthost/internal/workbench"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -33,7 +33,7 @@ func (f *installFlags) register(command *cobra.Command) {
 
 // installed is the outcome of a plan.
 type installed struct {
-	workbench.Plan
+	manage.Plan
 	Written bool `json:"written"`
 }
 
@@ -46,7 +46,7 @@ func (f *installFlags) say(out *display, text string) {
 }
 
 // carryOut applies a plan, once the user has agreed to its grants.
-func (f *installFlags) carryOut(ctx context.Context, out *display, plan workbench.Plan) (installed, error) {
+func (f *installFlags) carryOut(ctx context.Context, out *display, plan manage.Plan) (installed, error) {
 	outcome := installed{Plan: plan}
 	if plan.Apply == nil || f.dryRun {
 		return outcome, nil
@@ -59,7 +59,7 @@ func (f *installFlags) carryOut(ctx context.Context, out *display, plan workbenc
 		if err != nil {
 			return outcome, fmt.Errorf("nothing was changed, as %s asks for\n  %s\nIf you trust it with this, run the command again with --yes", plan.Name, plan.NewGrants)
 		} else if answer != "yes" {
-			return outcome, workbench.Failure{Err: fmt.Errorf("%s was not granted this, so nothing was changed", plan.Name)}
+			return outcome, manage.Failure{Err: fmt.Errorf("%s was not granted this, so nothing was changed", plan.Name)}
 		}
 	}
 	err := plan.Apply()
@@ -84,7 +84,7 @@ What the module asks for is granted only if you agree, or pass --yes.`,
 		Args: needsArgs(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			out := newDisplay(turnFlags{})
-			return common.onBench(out, func(bench workbench.Bench) error {
+			return common.onBench(out, func(bench *manage.Bench) error {
 				return addPlugin(command.Context(), common, &flags, out, bench, args[0])
 			})
 		},
@@ -95,7 +95,7 @@ What the module asks for is granted only if you agree, or pass --yes.`,
 	return command
 }
 
-func addPlugin(ctx context.Context, common *common, flags *installFlags, out *display, bench workbench.Bench, source string) error {
+func addPlugin(ctx context.Context, common *common, flags *installFlags, out *display, bench *manage.Bench, source string) error {
 	settings, err := flags.settings()
 	if err != nil {
 		return err
@@ -149,7 +149,7 @@ A module that asks for more is pinned only if you agree, or pass --yes.`,
 				return usagef("--source, --sha256 and the flags that grant are for one plugin: give its name")
 			}
 			out := newDisplay(turnFlags{})
-			return common.onBench(out, func(bench workbench.Bench) error {
+			return common.onBench(out, func(bench *manage.Bench) error {
 				return updatePlugins(command.Context(), &flags, out, bench, names, source)
 			})
 		},
@@ -160,7 +160,7 @@ A module that asks for more is pinned only if you agree, or pass --yes.`,
 }
 
 // updatePlugins goes on past a plugin that fails.
-func updatePlugins(ctx context.Context, flags *installFlags, out *display, bench workbench.Bench, names []string, source string) error {
+func updatePlugins(ctx context.Context, flags *installFlags, out *display, bench *manage.Bench, names []string, source string) error {
 	settings, err := flags.settings()
 	if err == nil && len(names) == 0 {
 		names, err = bench.Pinned()
@@ -193,7 +193,7 @@ func updatePlugins(ctx context.Context, flags *installFlags, out *display, bench
 	return failures
 }
 
-func updateText(plan workbench.Plan) string {
+func updateText(plan manage.Plan) string {
 	if plan.Apply == nil {
 		return plan.Name + " is up to date."
 	}

@@ -13,6 +13,9 @@ import (
 
 const defaultFile = "agent.toml"
 
+// DefaultAgent is that of an agent whose file gives none.
+const DefaultAgent = "default"
+
 // Options say which config to load.
 type Options struct {
 	// File is the path of agent.toml. Empty means ./agent.toml, if it exists.
@@ -43,7 +46,7 @@ func Load(opts Options) (*Config, error) {
 		File:    path,
 		Dir:     dir,
 		Files:   []string{path, filepath.Join(dir, envFile)},
-		Agent:   Agent{Name: "default", App: "default", Templating: true, MaxCycles: 100, MaxParallelTools: 8},
+		Agent:   Agent{Name: DefaultAgent, App: "default", Templating: true, MaxCycles: 100, MaxParallelTools: 8},
 		Model:   defaultModel(),
 		Storage: Storage{Sessions: filepath.Join(dir, "sessions"), Artifacts: filepath.Join(dir, "artifacts")},
 		State:   map[string]json.RawMessage{},

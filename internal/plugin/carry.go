@@ -5,32 +5,33 @@ import (
 	"sync/atomic"
 )
 
-// carried is a runner that several sets may hold, so that a swap leaves the
-// instances and connections of an unchanged entry as they are.
+// carried counts the sets that hold a runner, so that a swap leaves the instances,
+// connections and subagent of an unchanged entry as they are.
 type carried struct {
-	Runner
 	madeFrom any
 	holders  atomic.Int32
 }
 
-func (c *carried) Close() {
-	if c.holders.Add(-1) == 0 {
-		c.Runner.Close()
-	}
-}
-
-// carryOver returns the runner of s that was made from equal inputs, or else a
+// carryOver gives p the runner of s that was made from equal inputs, or else a
 // new one. The set may be nil, but not closed.
-func (s *Set) carryOver(madeFrom any, create func() Runner) Runner {
+func (s *Set) carryOver(p *Plugin, madeFrom any, create func() Runner) {
+	defer func() { p.carried.holders.Add(1) }()
 	if s != nil {
-		for _, p := range s.Plugins {
-			if c, ok := p.Runner.(*carried); ok && reflect.DeepEqual(c.madeFrom, madeFrom) {
-				c.holders.Add(1)
-				return c
+		for _, old := range s.Plugins {
+			if reflect.DeepEqual(old.carried.madeFrom, madeFrom) {
+				p.Runner, p.carried = old.Runner, old.carried
+				return
 			}
 		}
 	}
-	c := &carried{Runner: create(), madeFrom: madeFrom}
-	c.holders.Store(1)
-	return c
+	p.Runner, p.carried = create(), &carried{madeFrom: madeFrom}
+}
+
+// Close frees the runners that no other set holds. No call may be running.
+func (s *Set) Close() {
+	for _, p := range s.Plugins {
+		if p.carried.holders.Add(-1) == 0 {
+			p.Close()
+		}
+	}
 }

@@ -12,6 +12,11 @@ import (
 // Guarded holds the paths through which a guest could widen its own powers.
 type Guarded struct{ Hidden, ReadOnly []string }
 
+// And returns the paths of both.
+func (g Guarded) And(more Guarded) Guarded {
+	return Guarded{union(g.Hidden, more.Hidden...), union(g.ReadOnly, more.ReadOnly...)}
+}
+
 // With adds the paths of one config.
 func (g Guarded) With(cfg *config.Config) Guarded {
 	add := func(list []string, paths ...string) []string {

@@ -2,16 +2,14 @@ package plugin
 
 import (
 	"context"
-	"maps"
+	"fmt"
 	"runtime"
 	"slices"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/agenthost/agenthost/internal/base/lock"
 	"github.com/agenthost/agenthost/internal/config"
-	"github.com/agenthost/agenthost/internal/plugin/builtin"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox"
 	"github.com/agenthost/agenthost/internal/plugin/source"
 	api "github.com/agenthost/agenthost/pluginapi"
@@ -24,44 +22,46 @@ const (
 	maxKeptInstances = 64
 )
 
+// A pool runs calls on the instances of a loaded module, under one policy.
+type pool interface {
+	Call(ctx context.Context, call sandbox.Call) ([]byte, error)
+	Release(owner string)
+	Close()
+}
+
 // guest is a module with its entry's policy, loaded when it is first needed.
 type guest struct {
-	entry   config.Plugin
-	engine  *sandbox.Engine
-	policy  sandbox.Policy
-	options sandbox.PoolOptions
+	entry  config.Plugin
+	policy sandbox.Policy
 
-	loading sync.Mutex
-	source  sandbox.Source
-	module  *sandbox.Module
-	pool    atomic.Pointer[sandbox.Pool]
+	loading lock.Mutex
+	open    func(context.Context) (pool, error)
+	pool    atomic.Pointer[pool]
 }
 
 func (l *Loader) newRunner(entry config.Plugin, module source.Module, description Description, policy sandbox.Policy) Runner {
-	name := strings.TrimPrefix(entry.Source, "builtin:")
-	if joined, found := builtin.Joined(name); found && module.Builtin {
-		module.Digest, module.Read = joined.Digest, joined.Read
-		policy.Env = maps.Clone(policy.Env)
-		policy.Env[builtin.PartVariable] = name
+	kind := description.Kind.row()
+	options := sandbox.PoolOptions{MaxInstances: poolSize(entry), IdleTimeout: idleInstanceLife, KeepLarge: description.Manifest.Caches}
+	if kind.keepsState {
+		options = sandbox.PoolOptions{MaxInstances: maxKeptInstances, IdleTimeout: keptInstanceLife, Sticky: true}
 	}
-	g := &guest{
-		entry: entry, engine: l.Engine, policy: policy, source: l.sandboxSource(entry, module),
-		options: sandbox.PoolOptions{MaxInstances: poolSize(entry), IdleTimeout: idleInstanceLife, KeepLarge: description.Manifest.Caches},
-	}
-	if description.Kind.keepsState() {
-		g.options = sandbox.PoolOptions{MaxInstances: maxKeptInstances, IdleTimeout: keptInstanceLife, Sticky: true}
-	}
-	switch description.Kind {
-	case Native:
-		return &nativeRunner{g}
-	case HyperMCP, Servlet:
-		return &servletRunner{g, dialectOf(description.Kind), description.ChangesTools}
-	}
-	return &plainRunner{g, description}
+	return kind.runner(&guest{entry: entry, policy: policy, open: func(ctx context.Context) (pool, error) {
+		loaded, err := l.Engine.Load(ctx, l.sandboxSource(entry, module))
+		if err != nil {
+			return nil, err
+		}
+		defer loaded.Close()
+		return loaded.NewPool(policy, options), nil
+	}}, description)
 }
 
 func (l *Loader) sandboxSource(entry config.Plugin, module source.Module) sandbox.Source {
-	return sandbox.Source{Digest: module.Digest, Read: module.Read, OnCompile: func() { l.Progress("compiling " + entry.Name) }}
+	return sandbox.Source{
+		Digest: module.Digest, Read: module.Read, OnCompile: func() { l.Progress("compiling " + entry.Name) },
+		OnUncached: func(err error) {
+			l.warn(fmt.Sprintf("compiled code cannot be kept, so every start compiles it again: %v; set AGENTHOST_CACHE_DIR to a folder that can be written", err))
+		},
+	}
 }
 
 // poolSize leaves more room for a plugin whose calls wait than for one that
@@ -75,18 +75,20 @@ func poolSize(entry config.Plugin) int {
 }
 
 func (g *guest) Prepare(ctx context.Context) error {
-	g.loading.Lock()
-	defer g.loading.Unlock()
-	if g.module != nil {
+	if g.pool.Load() != nil {
 		return nil
 	}
-	module, err := g.engine.Load(ctx, g.source)
-	if err != nil {
+	return g.loading.Do(ctx, func() error {
+		if g.open == nil {
+			return nil
+		}
+		opened, err := g.open(ctx)
+		if err == nil {
+			g.pool.Store(&opened)
+			g.open = nil // lets go of the module's bytes
+		}
 		return err
-	}
-	g.module, g.source = module, sandbox.Source{} // lets go of the module's bytes
-	g.pool.Store(module.NewPool(g.policy, g.options))
-	return nil
+	})
 }
 
 // call runs an export on an instance that the conversation may use.
@@ -97,22 +99,19 @@ func (g *guest) call(ctx context.Context, caller Caller, call sandbox.Call) ([]b
 	if !g.entry.Shared {
 		call.Owner = caller.Conversation()
 	}
-	call.Log = caller.Log
-	output, err := g.pool.Load().Call(ctx, call)
+	call.Log, call.OnEffect = caller.Log, caller.Acted
+	output, err := (*g.pool.Load()).Call(ctx, call)
 	return output, withGrantLine(err, g.entry.Allow)
 }
 
 func (g *guest) Release(conversation string) {
 	if pool := g.pool.Load(); pool != nil && !g.entry.Shared {
-		pool.Release(conversation)
+		(*pool).Release(conversation)
 	}
 }
 
 func (g *guest) Close() {
-	g.loading.Lock()
-	defer g.loading.Unlock()
-	if g.module != nil {
-		g.pool.Load().Close()
-		g.module.Close()
+	if pool := g.pool.Load(); pool != nil {
+		(*pool).Close()
 	}
 }

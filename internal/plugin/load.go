@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -17,9 +18,18 @@ import (
 type Loader struct {
 	Engine *sandbox.Engine
 	source.Resolver
-	// Warn hears of what befalls an MCP server between calls.
-	Warn func(string)
+	report func(event api.Event, slow bool)
 }
+
+// Reporting returns a loader like l that tells report of its progress and its
+// warnings. Slow marks the start of a download, build, compile or connection.
+func (l Loader) Reporting(report func(event api.Event, slow bool)) *Loader {
+	l.report = report
+	l.Progress = func(text string) { report(api.Event{Type: api.ProgressEvent, Text: text}, true) }
+	return &l
+}
+
+func (l *Loader) warn(text string) { l.report(api.Event{Type: api.WarningEvent, Text: text}, false) }
 
 // Set is the plugins of one agent.toml, in the order listed. Only the tool lists
 // of its MCP servers can change.
@@ -42,6 +52,8 @@ type Context struct {
 	Previous *Set
 	// Extra are further members, which are not modules.
 	Extra []*Plugin
+	// NoOffloading leaves out the plugins that store large results.
+	NoOffloading bool
 	// Guarded are the paths of the agents that this one calls or is called by.
 	Guarded Guarded
 	// Follow, if set, is told the files and folders that the modules came from,
@@ -76,28 +88,36 @@ func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (
 		return nil, err
 	}
 
-	set := &Set{Plugins: plugins}
+	set := &Set{}
 	guarded := around.Guarded.With(cfg)
 	guarded.Hidden = union(guarded.Hidden, l.CacheDir)
 	guarded.ReadOnly = slices.Concat(guarded.ReadOnly, paths)
 	policies := make([]sandbox.Policy, len(plugins))
 	err = eachEntry(cfg.Plugins, func(i int, entry config.Plugin) error {
 		policies[i] = policyFor(entry, cfg, guarded)
+		maps.Copy(policies[i].Env, modules[i].Env)
 		return policies[i].Check()
 	})
 	if err != nil {
 		return nil, err
 	}
 	for i, p := range plugins {
+		if around.NoOffloading && p.Offloads(api.ToolCall{}) {
+			continue
+		}
+		set.Plugins = append(set.Plugins, p)
 		entry, policy := p.Entry, policies[i]
 		entry.Where = ""
-		p.Runner = around.Previous.carryOver([]any{p.Digest, entry, policy}, func() Runner {
+		around.Previous.carryOver(p, []any{p.Digest, entry, policy}, func() Runner {
 			return l.newRunner(p.Entry, modules[i], descriptions[i], policy)
 		})
 	}
 	if err := l.connectServers(ctx, cfg, set, around.Previous); err != nil {
 		set.Close()
 		return nil, err
+	}
+	for _, p := range around.Extra {
+		around.Previous.carryOver(p, []any{p.Kind, p.Name(), p.Entry.Source}, func() Runner { return p.Runner })
 	}
 	set.Plugins = append(set.Plugins, around.Extra...)
 	set.index(around.Previous)
@@ -130,7 +150,7 @@ func admit(entry config.Plugin, module source.Module, description Description) (
 	if module.Builtin {
 		entry.Allow = WithHooksAndServices(entry.Allow, description.Manifest)
 	}
-	p := &Plugin{Entry: entry, Kind: description.Kind, Digest: module.Digest, Manifest: description.Manifest}
+	p := &Plugin{Entry: entry, Kind: description.Kind, Digest: module.Digest, Manifest: description.Manifest, ChangesTools: description.ChangesTools}
 	return p, checkGrants(entry.Allow, p.Manifest)
 }
 
@@ -181,12 +201,5 @@ func (s *Set) PrepareNew(ctx context.Context, previous *Set) error {
 func (s *Set) Release(conversation string) {
 	for _, p := range s.Plugins {
 		p.Release(conversation)
-	}
-}
-
-// Close frees the modules. No call may be running.
-func (s *Set) Close() {
-	for _, p := range s.Plugins {
-		p.Close()
 	}
 }

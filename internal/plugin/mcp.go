@@ -33,8 +33,8 @@ func (l *Loader) connectServers(ctx context.Context, cfg *config.Config, set, pr
 	for i, entry := range cfg.MCP {
 		p := &Plugin{Kind: MCP, Entry: config.Plugin{Where: entry.Where, Name: entry.Name, Source: mcpclient.Source(entry), MaxOutput: mcpclient.MaxMessage}}
 		entry.Where = ""
-		p.Runner = previous.carryOver(entry, func() Runner {
-			client := mcpclient.New(entry, cfg.Dir, l.Warn)
+		previous.carryOver(p, entry, func() Runner {
+			client := mcpclient.New(entry, cfg.Dir, l.warn)
 			connecting.Go(func() {
 				l.Progress("connecting to the MCP server " + entry.Name)
 				if err := client.Connect(ctx); err != nil {
@@ -44,7 +44,7 @@ func (l *Loader) connectServers(ctx context.Context, cfg *config.Config, set, pr
 			return mcpRunner{client}
 		})
 		set.Plugins = append(set.Plugins, p)
-		set.servers = append(set.servers, &server{plugin: p, client: p.Runner.(*carried).Runner.(mcpRunner).Client})
+		set.servers = append(set.servers, &server{plugin: p, client: p.Runner.(mcpRunner).Client})
 	}
 	connecting.Wait()
 	for _, s := range set.servers {

@@ -4,8 +4,10 @@ package plugin
 
 import (
 	"context"
+	"math"
 	"slices"
 
+	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/config"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -18,18 +20,31 @@ type Plugin struct {
 	Kind     Kind
 	Digest   string
 	Manifest api.Manifest
+	// ChangesTools says that it has declared that its list may change.
+	ChangesTools bool
 	Runner
+	carried *carried
 }
 
 // Name is the entry's name.
 func (p *Plugin) Name() string { return p.Entry.Name }
 
 // KeepsState reports whether a conversation's calls all go to one instance.
-func (p *Plugin) KeepsState() bool { return p.Kind.keepsState() }
+func (p *Plugin) KeepsState() bool { return p.Kind.row().keepsState }
 
 // Granted reports whether the plugin may use a service.
 func (p *Plugin) Granted(service api.Service) bool {
 	return slices.Contains(p.Entry.Allow.Services, string(service))
+}
+
+// Offloads reports whether the plugin can store a result, and has asked to
+// replace the large ones of this tool and no others.
+func (p *Plugin) Offloads(use api.ToolCall) bool {
+	takes := func(size int) bool {
+		_, modify := contract.Wants(p.Manifest.Hooks, &api.Call{Hook: api.AfterTool, Tool: &use, Result: &api.Block{Tokens: size}})
+		return modify
+	}
+	return p.Granted(api.ArtifactsService) && takes(math.MaxInt) && !takes(0)
 }
 
 // Runner runs one plugin's calls. It is safe for concurrent use.
@@ -49,6 +64,8 @@ type Caller interface {
 	// Service serves a request. An error ends the call.
 	Service(ctx context.Context, request api.ServiceRequest, body []byte) (api.ServiceResponse, []byte, error)
 	Log(level, message string)
+	// Acted says that the call has done what cannot be taken back.
+	Acted()
 	// Spend counts tokens that the call has used towards the turn's.
 	Spend(usage api.Usage)
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,7 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, c config) error {
 		if err := r.check(); err != nil {
 			return fmt.Errorf("rule %d: %w", i+1, err)
 		}
+		p.Mentions = append(p.Mentions, pluginapi.Mention{Plugins: r.Plugin, Tools: r.Tool, Arguments: slices.Sorted(maps.Keys(r.Args))})
 	}
 	p.Modify(pluginapi.AuthorizeTool, func(call *pluginapi.Call) (pluginapi.Reply, error) { return authorize(call, rules) },
 		pluginapi.Filter{ExceptTools: alwaysAllowed(rules)})

@@ -68,7 +68,8 @@ func (r rule) match(tool *pluginapi.ToolCall, arguments []argument) match {
 		}
 		switch {
 		case matches == nil:
-			result = min(result, wanted.matchValue(""))
+			// Most tools take an absent argument for false or 0.
+			result = min(result, max(wanted.matchValue(""), wanted.matchZero()))
 		case r.Action == pluginapi.Allow:
 			result = min(result, slices.Min(matches))
 		default:
@@ -120,6 +121,13 @@ func (p patterns) matchName(name string) bool {
 	return p == nil || slices.ContainsFunc(p, func(pattern string) bool { return wildcard(pattern, name) })
 }
 
+func (p patterns) matchZero() match {
+	if slices.Contains(p, "false") || slices.Contains(p, "0") {
+		return maybe
+	}
+	return no
+}
+
 func (p patterns) matchValue(value string) match {
 	result := no
 	for _, pattern := range p {
@@ -139,10 +147,14 @@ func matchValue(pattern, value string) match {
 			return yes
 		}
 	}
+	loose := strings.ToLower(strings.TrimSpace(value))
+	if scheme, _, isURL := strings.Cut(pattern, "://"); isURL && loose != "" && !strings.Contains(loose, "://") {
+		loose = strings.ToLower(scheme) + "://" + loose
+	}
 	switch {
 	case wildcard(pattern, value):
 		return yes
-	case wildcard(strings.ToLower(pattern), strings.ToLower(value)): // methods, hosts and some file systems ignore case
+	case wildcard(strings.ToLower(pattern), loose): // methods, hosts and some file systems ignore case
 		return maybe
 	}
 	return no

@@ -37,7 +37,7 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, cfg config) error {
 		if err := checkPreview("tools."+name+".", cfg.Tools[name].PreviewTokens, cfg.limit(name)); err != nil {
 			return err
 		}
-		filters[0].ExceptTools = append(filters[0].ExceptTools, name)
+		filters[0].ExceptTools, p.Mentions = append(filters[0].ExceptTools, name), append(p.Mentions, pluginapi.Mention{Tools: []string{name}})
 		if !cfg.Tools[name].Exempt && name != placeholder.Tool {
 			filters = append(filters, pluginapi.Filter{Tools: []string{name}, MinTokens: cfg.limit(name) + 1})
 		}

@@ -32,7 +32,7 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, cfg config) error {
 		if err != nil {
 			return fmt.Errorf("rule %d: %w", i+1, err)
 		}
-		byHook[c.Hook] = append(byHook[c.Hook], r)
+		byHook[c.Hook], p.Mentions = append(byHook[c.Hook], r), append(p.Mentions, pluginapi.Mention{Tools: c.Tools})
 	}
 	for _, hook := range pluginapi.Hooks() {
 		rules := byHook[hook]

@@ -40,6 +40,8 @@ type Reply struct {
 
 	// Delay passes before anything is sent.
 	Delay time.Duration
+	// Pace, if set, must yield a value after each piece of Text.
+	Pace <-chan struct{}
 	// Hold, if set, stops the stream after Text until it is closed.
 	Hold <-chan struct{}
 

@@ -214,7 +214,12 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, req *Request, re
 			w.(http.Flusher).Flush()
 		}
 	}
-	send(events[:head]...)
+	for _, event := range events[:head] {
+		send(event)
+		if reply.Pace != nil && slices.ContainsFunc(pieces(reply.Text), event.holds) && !wait(s, r, reply.Pace) {
+			return
+		}
+	}
 	if reply.Hold != nil && !wait(s, r, reply.Hold) {
 		return
 	}
@@ -261,3 +266,5 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, encode(value))
 }
+
+func (e Event) holds(text string) bool { return strings.Contains(e.Data, encode(text)) }

@@ -39,6 +39,7 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, c config) error {
 	p.Description = "Makes HTTP requests to the granted hosts, and gives pages as text."
 	pluginapi.AddTool(p, "fetch", "Make an HTTP request. Pages come back as Markdown, PDFs as text.", c.fetch)
 	p.SetEffect("fetch", pluginapi.Reads, "method", "body")
+	p.SetDefaults("fetch", pluginapi.Default{Argument: "method", Value: []byte(`"POST"`), With: "body"}, pluginapi.Default{Argument: "method", Value: []byte(`"GET"`)})
 	return nil
 })
 

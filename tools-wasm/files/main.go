@@ -30,6 +30,8 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, c config) error {
 	addTool(p, base, pluginapi.Reads, "list_files", "List a folder; with no path, the folders you may use.", (*job).list)
 	addTool(p, base, pluginapi.Reads, "read_file", "Read lines of a text file (any size or encoding, or gzip), or view an image.", (*job).read)
 	addTool(p, base, pluginapi.Reads, "search_files", "Find lines by regex (RE2) in a file or folder.", (*job).search)
+	p.SetDefaults("search_files", pluginapi.Default{Argument: "path", Value: []byte(`"."`)})
+	p.SetDefaults("list_files", pluginapi.Default{Argument: "path", Value: []byte(`"."`), With: "glob"})
 	if !c.ReadOnly {
 		// Without a write grant, these two answer with the line that would give one.
 		addTool(p, base, pluginapi.Changes, "write_file", "Create or overwrite a file.", (*job).write)

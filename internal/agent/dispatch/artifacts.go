@@ -33,7 +33,7 @@ func (c *caller) saveArtifact(ctx context.Context, request api.ServiceRequest) (
 	if err != nil {
 		return "", err
 	}
-	reference, err := c.d.Artifacts.PutLabelled(ctx, c.d.Owner, artifact.Label{Key: request.Key, File: request.File, Note: request.Note}, request.ContentType, data)
+	reference, err := c.d.Storage.Artifacts.PutLabelled(ctx, c.d.Owner, artifact.Label{Key: request.Key, File: request.File, Note: request.Note}, request.ContentType, data)
 	if err == nil {
 		c.saved = append(c.saved, reference)
 	}
@@ -41,14 +41,14 @@ func (c *caller) saveArtifact(ctx context.Context, request api.ServiceRequest) (
 }
 
 func (c *caller) openArtifact(ctx context.Context, reference string) (api.ServiceResponse, error) {
-	data, contentType, err := c.d.Artifacts.Get(ctx, c.d.Owner, reference)
+	data, contentType, err := c.d.Storage.Artifacts.Get(ctx, c.d.Owner, reference)
 	if errors.Is(err, artifact.ErrNotFound) {
 		stored, _ := c.listArtifacts(ctx) // without them, it is not found
 		named := contract.ArtifactOfFile(stored, reference)
 		if named == "" {
 			return api.ServiceResponse{}, noSuchArtifact(stored, reference)
 		}
-		data, contentType, err = c.d.Artifacts.Get(ctx, c.d.Owner, named)
+		data, contentType, err = c.d.Storage.Artifacts.Get(ctx, c.d.Owner, named)
 	}
 	if err == nil {
 		err = c.hold(len(data))
@@ -73,7 +73,7 @@ func noSuchArtifact(stored []api.ArtifactInfo, reference string) error {
 }
 
 func (c *caller) listArtifacts(ctx context.Context) ([]api.ArtifactInfo, error) {
-	stored, err := c.d.Artifacts.List(ctx, c.d.Owner)
+	stored, err := c.d.Storage.Artifacts.List(ctx, c.d.Owner)
 	list := make([]api.ArtifactInfo, len(stored))
 	for i, info := range stored {
 		list[i] = api.ArtifactInfo{Reference: info.Reference, Key: info.Key, File: info.File, ContentType: info.ContentType, Size: int(info.Size), Note: info.Note}

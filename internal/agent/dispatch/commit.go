@@ -20,29 +20,25 @@ func (d *Dispatcher) commit(ctx context.Context, v *invocation) error {
 
 	turnPrivate, turnErr := contract.WritePrivate(d.turnPrivate[p.Name()], reply.Private.Turn)
 	sessionPrivate, sessionErr := contract.WritePrivate(d.Session.Private(p.Name()), reply.Private.Session)
-	draft, lasting, editErr := d.request.draft.with(d.Session.View(), reply.Edits)
+	edit, editErr := d.Request.PlanEdits(p.Name(), reply.Edits)
 	if err := errors.Join(turnErr, sessionErr, editErr); err != nil {
 		return err
 	}
 	if len(reply.Tools) > maxToolsPerPlugin {
 		return fmt.Errorf("it offers %d tools; the limit is %d", len(reply.Tools), maxToolsPerPlugin)
 	}
-	if err := d.changeState(ctx, p.Name(), reply.State); err != nil {
+	if err := d.ChangeState(ctx, p.Name(), reply.State); err != nil {
 		return err
 	}
 
-	if len(lasting) > 0 {
-		if err := d.Session.Edit(p.Name(), lasting); err != nil {
+	if len(reply.Edits) > 0 {
+		if err := edit(); err != nil {
 			return err
 		}
-	}
-	if len(reply.Edits) > 0 {
-		d.request.draft = draft
-		d.request.edited++
 		d.Emit(api.Event{Type: api.EditEvent, Plugin: p.Name(), Edits: reply.Edits})
 	}
 	if reply.Instruction != "" {
-		d.request.addInstruction(reply.Instruction)
+		d.Request.AddInstruction(reply.Instruction)
 	}
 	d.turnPrivate[p.Name()] = turnPrivate
 	if len(reply.Private.Session) > 0 {
@@ -67,14 +63,17 @@ func (d *Dispatcher) print(plugin, text string) {
 	}
 }
 
-// ChangeState writes state for an author that is not a plugin.
-func (d *Dispatcher) ChangeState(ctx context.Context, author string, changes []api.StateChange) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.changeState(ctx, author, changes)
+// SetUserState makes the changes that came with the turn. If they are refused, so is the turn.
+func (d *Dispatcher) SetUserState(ctx context.Context, changes []api.StateChange) error {
+	err := d.ChangeState(ctx, "user", changes)
+	if err != nil {
+		d.Session.Refuse()
+	}
+	return err
 }
 
-func (d *Dispatcher) changeState(ctx context.Context, author string, changes []api.StateChange) error {
+// ChangeState writes state. Outside a commit, no tool may be running.
+func (d *Dispatcher) ChangeState(ctx context.Context, author string, changes []api.StateChange) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -83,4 +82,12 @@ func (d *Dispatcher) changeState(ctx context.Context, author string, changes []a
 		d.Emit(api.Event{Type: api.StateEvent, Plugin: change.Author, Key: change.Key, Value: change.Value})
 	}
 	return err
+}
+
+// Save makes the turn so far durable, with the calls that are yet to be approved.
+func (d *Dispatcher) Save(ctx context.Context, unapproved []string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.Session.SetUnapproved(unapproved)
+	return d.Session.Commit(ctx)
 }

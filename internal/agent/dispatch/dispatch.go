@@ -11,48 +11,21 @@ import (
 	"sync"
 
 	"github.com/agenthost/agenthost/internal/agent/telemetry"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/base/termsafe"
 	"github.com/agenthost/agenthost/internal/base/tokens"
-	"github.com/agenthost/agenthost/internal/model"
 	"github.com/agenthost/agenthost/internal/plugin"
-	"github.com/agenthost/agenthost/internal/storage/artifact"
-	"github.com/agenthost/agenthost/internal/storage/memory"
-	"github.com/agenthost/agenthost/internal/storage/session"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
 // MaxRetries is how often hooks may have one step repeated.
 const MaxRetries = 5
 
-// Scene is what a turn's plugins work on.
-type Scene struct {
-	Plugins       *plugin.Set
-	Session       *session.Session
-	Artifacts     *artifact.Store
-	Owner         artifact.Owner
-	Memory        *memory.Memory
-	Model         model.Model
-	ContextTokens int
-	// Emit is safe for concurrent use.
-	Emit func(api.Event)
-	// Ask is nil where nobody can answer.
-	Ask func(ctx context.Context, plugin string, question api.Question) (string, error)
-}
-
-// Conversation names the session, or the run that has none.
-func (s Scene) Conversation() string {
-	if s.Owner.Session != "" {
-		return "session " + s.Owner.Session
-	}
-	return "run " + s.Owner.Run
-}
-
 // Dispatcher serves one turn. One goroutine calls its methods; only the tools
 // that it starts run beside that one.
 type Dispatcher struct {
-	Scene
-	asking sync.Mutex
+	*turn.Turn
 	// muted holds the stream observers that failed: they would fail, and be
 	// reported, again for every few characters.
 	muted   map[*plugin.Plugin]bool
@@ -60,27 +33,24 @@ type Dispatcher struct {
 	// baseTools is the toolbox before the conversation's own changes.
 	baseTools *plugin.Toolbox
 
-	// mu guards what running tools reach: the session and all below.
+	// mu is held to change what running tools read: the session, the request and all below.
 	mu          sync.Mutex
-	toolbox     *plugin.Toolbox
-	outlined    *plugin.Toolbox // the one that the last Outline saw
-	request     request
 	turnPrivate map[string]map[string]json.RawMessage
 	usage       map[string]api.Usage
 	strippers   map[string]termsafe.Stripper
 }
 
-// New begins a turn.
-func New(scene Scene) *Dispatcher {
+// New returns the dispatcher of a turn.
+func New(t *turn.Turn) *Dispatcher {
 	d := &Dispatcher{
-		Scene:       scene,
+		Turn:        t,
 		muted:       map[*plugin.Plugin]bool{},
 		lastRun:     map[*plugin.Plugin]*ToolRun{},
 		turnPrivate: map[string]map[string]json.RawMessage{},
 		usage:       map[string]api.Usage{},
 		strippers:   map[string]termsafe.Stripper{},
 	}
-	d.followServers()
+	d.FollowServers()
 	return d
 }
 
@@ -152,10 +122,10 @@ func (d *Dispatcher) measure(call *api.Call) {
 	}
 	switch call.Hook {
 	case api.BeforeModel, api.AfterModel, api.RunTool:
-		call.Request = d.Summary()
+		call.Request = d.Request.Summary()
 	case api.BeforeInvocation, api.AfterTool, api.ContextOverflow:
-		call.Request = d.Summary()
-		call.Request.Tools = d.Toolbox().Names()
+		call.Request = d.Request.Summary()
+		call.Request.Tools = d.Request.Tools.Names()
 	}
 }
 
@@ -193,6 +163,7 @@ func (d *Dispatcher) failed(ctx context.Context, p *plugin.Plugin, hook api.Hook
 
 // Observe sends an event to the plugins that observe the stream.
 func (d *Dispatcher) Observe(ctx context.Context, event api.Event) {
+	event.Agent = d.Name
 	// Observers cannot fail a step, and the loop notices ctx's end by itself.
 	_, _ = d.Fire(ctx, &api.Call{Hook: api.StreamEvent, Event: &event})
 }

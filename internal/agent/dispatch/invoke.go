@@ -28,6 +28,7 @@ type invocation struct {
 	call   api.Call // with bodies, and with the answers so far
 	modify bool
 	took   time.Duration
+	acted  bool // see caller
 
 	caller *caller
 	reply  api.Reply
@@ -60,13 +61,14 @@ func (d *Dispatcher) run(ctx context.Context, v *invocation) {
 	}
 	described := v.caller.bodies.DescribeCall(v.call)
 	described.Config, described.Folders = p.Entry.Config, plugin.FoldersOf(p.Entry)
+	described.SessionID, described.UserID, described.Agent = d.Root().SessionID, d.UserID, d.Name
 	d.mu.Lock()
 	described.Private = api.Private{Turn: d.turnPrivate[p.Name()], Session: d.Session.Private(p.Name())}
 	d.mu.Unlock()
 
 	start := time.Now()
 	v.reply, v.err = p.Run(ctx, &described, v.caller)
-	v.took += time.Since(start)
+	v.took, v.acted = v.took+time.Since(start), v.acted || v.caller.acted
 	if v.err == nil {
 		v.err = v.check()
 	}
@@ -92,19 +94,11 @@ func (v *invocation) check() error {
 }
 
 func (d *Dispatcher) ask(ctx context.Context, p *plugin.Plugin, question api.Question) api.Answer {
-	if d.Ask == nil {
-		return api.Answer{}
-	}
 	question.Text = termsafe.Strip(question.Text)
 	choices := question.Choices
 	question.Choices = nil
 	for _, choice := range choices {
 		question.Choices = append(question.Choices, termsafe.Strip(choice))
-	}
-	d.asking.Lock()
-	defer d.asking.Unlock()
-	if ctx.Err() != nil {
-		return api.Answer{}
 	}
 	text, err := d.Ask(ctx, p.Name(), question)
 	if err != nil {
@@ -121,16 +115,23 @@ func (d *Dispatcher) ask(ctx context.Context, p *plugin.Plugin, question api.Que
 }
 
 // settle commits an invocation's reply. If a compare-and-set fails, it runs the
-// call again.
+// call again, unless the call has acted on the world.
 func (d *Dispatcher) settle(ctx context.Context, v *invocation) (api.Reply, error) {
 	for conflicts := 1; ; conflicts++ {
 		if v.err == nil {
 			v.err = d.commit(ctx, v)
 		}
+		if errors.Is(v.err, state.ErrConflict) && v.acted && v.call.Hook == api.RunTool {
+			// As an error, it would have the model call the tool again.
+			note := fmt.Sprintf("%s ran, but its change of state was not made: %v", v.call.Tool.Name, v.err)
+			v.caller.Log("warn", note)
+			v.reply.State, v.reply.Content = nil, append(v.reply.Content, api.Text("["+note+"]"))
+			v.err = d.commit(ctx, v)
+		}
 		if v.err != nil {
 			v.caller.discard(ctx)
 		}
-		if !errors.Is(v.err, state.ErrConflict) || conflicts > maxConflicts {
+		if !errors.Is(v.err, state.ErrConflict) || v.acted || conflicts > maxConflicts {
 			break
 		}
 		// Writers that collided must not all come back at the same moment.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/base/termsafe"
@@ -36,7 +37,14 @@ type caller struct {
 	putBytes, heldBytes  int64
 	modelCalls, searches int
 	saved                []string
+	// acted says that the run has sent a request or changed a file.
+	acted bool
 }
+
+// TurnOf returns the turn that makes a call.
+func TurnOf(c plugin.Caller) *turn.Turn { return c.(*caller).d.Turn }
+
+func (c *caller) Acted() { c.acted = true }
 
 func (c *caller) Conversation() string { return c.d.Conversation() }
 
@@ -51,7 +59,7 @@ func (c *caller) Log(level, message string) {
 // discard undoes the only write that cannot wait for the reply.
 func (c *caller) discard(ctx context.Context) {
 	for _, reference := range c.saved {
-		if err := c.d.Artifacts.Delete(context.WithoutCancel(ctx), c.d.Owner, reference); err != nil {
+		if err := c.d.Storage.Artifacts.Delete(context.WithoutCancel(ctx), c.d.Owner, reference); err != nil {
 			c.Log("warn", "an artifact of a failed call stays behind: "+err.Error())
 		}
 	}
@@ -112,7 +120,7 @@ func (c *caller) readSession(request api.ServiceRequest) (response api.ServiceRe
 	case api.StateAll:
 		response.Value, err = jsonline.Marshal(c.d.Session.State().All())
 	default:
-		response.Messages = c.bodies.DescribeMessages(contract.Slice(c.d.view().Messages(), request.Offset, request.Length))
+		response.Messages = c.bodies.DescribeMessages(contract.Slice(c.d.Request.Messages(), request.Offset, request.Length))
 	}
 	return response, err
 }
@@ -122,13 +130,10 @@ func (c *caller) searchMemory(ctx context.Context, request api.ServiceRequest) (
 	if c.searches++; c.searches > maxSearches {
 		return nil, fmt.Errorf("one call can search memory %d times", maxSearches)
 	}
-	c.d.mu.Lock()
-	app, user := c.d.Session.App(), c.d.Session.User()
-	c.d.mu.Unlock()
 	// A user's first search reads all of their sessions.
 	defer sandbox.PauseDeadline(ctx)()
-	return c.d.Memory.Search(ctx, memory.Query{
-		App: app, User: user, Session: c.d.Owner.Session, Text: request.Query, Limit: request.Length,
+	return c.d.Storage.Memory.Search(ctx, memory.Query{
+		App: c.d.Session.App(), User: c.d.UserID, Session: c.d.SessionID, Text: request.Query, Limit: request.Length,
 		Warn: func(text string) { c.Log("warn", text) },
 	})
 }

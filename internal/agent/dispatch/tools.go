@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/internal/agent/telemetry"
-	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/plugin"
 	api "github.com/agenthost/agenthost/pluginapi"
@@ -24,13 +23,6 @@ const ToolsPrivate = "(tools)"
 type changedTools struct {
 	Digest string         `json:"digest"`
 	Offers []plugin.Offer `json:"offers"`
-}
-
-// Toolbox returns the tools on offer now.
-func (d *Dispatcher) Toolbox() *plugin.Toolbox {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.toolbox
 }
 
 // RestoreTools returns the tools on offer in a conversation, given its private
@@ -51,28 +43,26 @@ func RestoreTools(plugins *plugin.Set, stored map[string]json.RawMessage) *plugi
 	return toolbox
 }
 
-// followServers takes up the tool lists that MCP servers have now.
-func (d *Dispatcher) followServers() {
+// FollowServers takes up the tool lists that MCP servers have now. No tool may be running.
+func (d *Dispatcher) FollowServers() {
 	if base := d.Plugins.Toolbox(); base != d.baseTools {
-		d.mu.Lock()
-		d.baseTools, d.toolbox = base, RestoreTools(d.Plugins, d.Session.Private(ToolsPrivate))
-		d.mu.Unlock()
+		d.baseTools, d.Request.Tools = base, RestoreTools(d.Plugins, d.Session.Private(ToolsPrivate))
 	}
 	for _, warning := range d.Plugins.TakeWarnings() {
-		d.Emit(api.Event{Type: api.WarningEvent, Text: warning})
+		d.Warn(warning)
 	}
 }
 
 func (d *Dispatcher) changeTools(p *plugin.Plugin, specs []api.ToolSpec) {
 	var warnings []string
-	d.toolbox, warnings = d.toolbox.With(p, specs, d.toolbox.Offers(p.Name()))
+	d.Request.Tools, warnings = d.Request.Tools.With(p, specs, d.Request.Tools.Offers(p.Name()))
 	for _, warning := range warnings {
 		d.Emit(api.Event{Type: api.WarningEvent, Plugin: p.Name(), Text: warning})
 	}
 	stored := map[string]json.RawMessage{}
 	maps.Copy(stored, d.Session.Private(ToolsPrivate))
 	// It cannot fail: the specs were decoded from JSON.
-	stored[p.Name()], _ = jsonline.Marshal(changedTools{Digest: p.Digest, Offers: d.toolbox.Offers(p.Name())})
+	stored[p.Name()], _ = jsonline.Marshal(changedTools{Digest: p.Digest, Offers: d.Request.Tools.Offers(p.Name())})
 	d.Session.SetPrivate(ToolsPrivate, stored)
 }
 
@@ -97,7 +87,7 @@ func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.T
 	if tool.Plugin.KeepsState() {
 		d.lastRun[tool.Plugin] = run
 	}
-	go func() {
+	d.Go(func() {
 		defer onDone()
 		defer close(run.done)
 		if before != nil {
@@ -106,20 +96,13 @@ func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.T
 		ctx, end := telemetry.Tool(ctx, tool.Plugin.Name(), tool.Name, use.ID)
 		run.invocation = d.invoke(ctx, tool.Plugin, call, true)
 		end(run.invocation.reply, run.invocation.err)
-	}()
+	})
 	return run
 }
 
-// storesLargeResults reports whether a plugin that can store a result, and put
-// something in its place, has asked for this tool's large results alone.
+// storesLargeResults reports whether an offloader stands ready for this tool's results.
 func (d *Dispatcher) storesLargeResults(use api.ToolCall) bool {
-	return slices.ContainsFunc(d.Plugins.Subscribers(api.AfterTool), func(p *plugin.Plugin) bool {
-		takes := func(size int) bool {
-			_, modify := contract.Wants(p.Manifest.Hooks, &api.Call{Hook: api.AfterTool, Tool: &use, Result: &api.Block{Tokens: size}})
-			return modify
-		}
-		return p.Granted(api.ArtifactsService) && takes(math.MaxInt) && !takes(0)
-	})
+	return slices.ContainsFunc(d.Plugins.Subscribers(api.AfterTool), func(p *plugin.Plugin) bool { return p.Offloads(use) })
 }
 
 // Done reports whether Finish would return without waiting for the tool.

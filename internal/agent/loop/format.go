@@ -49,7 +49,7 @@ func (f *Format) check(value json.RawMessage) error {
 
 // acceptAnswer takes the newest reply as the answer, or tells the model why it
 // does not fit.
-func (t *turn) acceptAnswer() (accepted bool, err error) {
+func (t *loop) acceptAnswer() (accepted bool, err error) {
 	if t.Format == nil {
 		return true, nil
 	}

@@ -7,12 +7,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"strings"
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
-	"github.com/agenthost/agenthost/internal/agent/trace"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/textenc"
-	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/storage/history"
 	"github.com/agenthost/agenthost/internal/storage/session"
@@ -21,25 +20,24 @@ import (
 
 // Input is what a turn starts from.
 type Input struct {
-	dispatch.Scene
-	Agent  config.Agent
 	Prompt []api.Block
 	State  []api.StateChange
 	// Format is nil unless the answer must fit a schema.
 	Format *Format
-	// Trace is nil unless the turn's trace is to be stored. Emit feeds it.
-	Trace *trace.Recorder
 }
 
-type turn struct {
+type loop struct {
+	*turn.Turn
 	Input
 	Outcome
 	hooks *dispatch.Dispatcher
 	// closing outlives the turn's context for a moment, so that hooks still see
 	// what has happened.
 	closing   context.Context
-	loading   sync.WaitGroup
 	preloaded map[*plugin.Plugin]bool
+
+	// unapproved are the ids of the newest reply's calls that no authorizer has let run.
+	unapproved []string
 
 	task     *api.Message // the prompt, once it is in the log
 	reply    *api.Message // the newest reply
@@ -53,9 +51,9 @@ type turn struct {
 	timedOut *limit
 }
 
-// Run runs a turn, and ends the scene's session.
-func Run(ctx context.Context, in Input) Outcome {
-	t, ctx, finish := start(ctx, in)
+// Run runs a turn, and stores it.
+func Run(ctx context.Context, owner *turn.Turn, in Input) Outcome {
+	t, ctx, finish := start(ctx, owner, in)
 	defer finish()
 	t.preload(ctx, t.Plugins.Subscribers(api.StreamEvent)...)
 	t.stream(ctx, api.Event{Type: api.TurnStartEvent})
@@ -77,7 +75,7 @@ func Run(ctx context.Context, in Input) Outcome {
 }
 
 // converse is the agent loop.
-func (t *turn) converse(ctx context.Context) error {
+func (t *loop) converse(ctx context.Context) error {
 	for {
 		if err := t.checkLimits(ctx); err != nil {
 			return err
@@ -106,19 +104,19 @@ func (t *turn) converse(ctx context.Context) error {
 }
 
 // readPrompt makes the prompt's text Unicode, and tells the user of any guess.
-func (t *turn) readPrompt() (blocks []api.Block) {
+func (t *loop) readPrompt() (blocks []api.Block) {
 	for _, block := range t.Prompt {
 		before := len(blocks)
 		if blocks = textenc.AppendBlock(blocks, block); len(blocks) > before+1 {
-			t.Emit(api.Event{Type: api.WarningEvent, Text: cmp.Or(block.Name, "the prompt") + " is not Unicode, and was read as " + textenc.Noted(blocks[before+1].Text)})
+			t.Warn(cmp.Or(block.Name, "the prompt") + " is not Unicode, and was read as " + textenc.Noted(blocks[before+1].Text))
 		}
 	}
 	return blocks
 }
 
 // begin puts the prompt into the log. A plugin may answer it in the model's place.
-func (t *turn) begin(ctx context.Context) (answered bool, err error) {
-	if err := t.hooks.ChangeState(ctx, UserAuthor, t.State); err != nil {
+func (t *loop) begin(ctx context.Context) (answered bool, err error) {
+	if err := t.hooks.SetUserState(ctx, t.State); err != nil {
 		return false, StateError{err}
 	}
 	call := api.Call{Hook: api.BeforeInvocation, Message: &api.Message{Role: api.User, Content: t.readPrompt()}}
@@ -132,7 +130,7 @@ func (t *turn) begin(ctx context.Context) (answered bool, err error) {
 	if t.task, err = t.add(api.User, call.Message.Content, nil); err != nil {
 		return false, err
 	}
-	t.hooks.SetTask(t.task.ID)
+	t.Request.TaskID = t.task.ID
 	if verdict.Decision != api.Respond {
 		return false, nil
 	}
@@ -144,7 +142,7 @@ func (t *turn) begin(ctx context.Context) (answered bool, err error) {
 }
 
 // review fires after_invocation, and returns what a plugin wants said next.
-func (t *turn) review(retries int) []api.Block {
+func (t *loop) review(retries int) []api.Block {
 	call := api.Call{Hook: api.AfterInvocation, StopReason: t.StopReason, Usage: t.total(), Error: t.errorText(), Retries: retries}
 	if t.reply != nil {
 		final := *t.reply
@@ -161,7 +159,7 @@ func (t *turn) review(retries int) []api.Block {
 }
 
 // add stores a message, even after Ctrl-C: what has happened must be in the log.
-func (t *turn) add(role api.Role, content []api.Block, usage *api.Usage) (*api.Message, error) {
+func (t *loop) add(role api.Role, content []api.Block, usage *api.Usage) (*api.Message, error) {
 	message, err := t.Session.Append(context.WithoutCancel(t.closing), role, content, usage)
 	if err != nil {
 		return nil, err
@@ -172,8 +170,11 @@ func (t *turn) add(role api.Role, content []api.Block, usage *api.Usage) (*api.M
 	return &message, err
 }
 
-func (t *turn) addReply(content []api.Block, usage *api.Usage) (stored bool, err error) {
+func (t *loop) addReply(content []api.Block, usage *api.Usage) (stored bool, err error) {
 	t.Text, t.Output = history.Text(content), nil
+	if strings.TrimSpace(t.Text) != "" {
+		t.Said = append(t.Said, t.Text)
+	}
 	if len(content) == 0 {
 		return false, nil // no provider takes an empty message back
 	}
@@ -184,4 +185,4 @@ func (t *turn) addReply(content []api.Block, usage *api.Usage) (stored bool, err
 	return message != nil, err
 }
 
-func (t *turn) cycle() *session.Cycle { return &t.Cycles[len(t.Cycles)-1] }
+func (t *loop) cycle() *session.Cycle { return &t.Cycles[len(t.Cycles)-1] }

@@ -24,15 +24,16 @@ import (
 var errRepeat = errors.New("the model call is to be repeated")
 
 // askModel runs one cycle's model call, with its hooks.
-func (t *turn) askModel(ctx context.Context) (*model.Response, error) {
+func (t *loop) askModel(ctx context.Context) (*model.Response, error) {
 	instruction, err := t.instruction(ctx)
 	if err != nil {
 		return nil, err
 	}
 	t.Cycles = append(t.Cycles, session.Cycle{})
-	t.hooks.BeginRequest(len(t.Cycles), instruction)
+	t.hooks.FollowServers()
+	t.Request.Begin(len(t.Cycles), instruction)
 	t.counted = 0
-	defer func() { t.hooks.EndRequest(t.counted) }()
+	defer func() { t.Request.End(t.counted) }()
 
 	verdict, err := t.hooks.Fire(ctx, &api.Call{Hook: api.BeforeModel, Retries: t.rejected})
 	switch {
@@ -60,7 +61,7 @@ func (t *turn) askModel(ctx context.Context) (*model.Response, error) {
 	return t.afterModel(reply, err)
 }
 
-func (t *turn) afterModel(reply *model.Response, failure error) (*model.Response, error) {
+func (t *loop) afterModel(reply *model.Response, failure error) (*model.Response, error) {
 	call := api.Call{
 		Hook: api.AfterModel, Message: &api.Message{Role: api.Assistant, Content: reply.Content},
 		StopReason: reply.StopReason, Usage: reply.Usage, Retries: t.rejected,
@@ -91,10 +92,10 @@ func (t *turn) afterModel(reply *model.Response, failure error) (*model.Response
 
 // callWithinContext calls the model, and has plugins shrink a request that is
 // too large. Its response is never nil.
-func (t *turn) callWithinContext(ctx context.Context) (*model.Response, error) {
+func (t *loop) callWithinContext(ctx context.Context) (*model.Response, error) {
 	retries := 0
 	// An estimate can be wrong, so a request that nobody shrinks is still sent.
-	for ; retries < dispatch.MaxRetries && t.hooks.Summary().Fill > 1; retries++ {
+	for ; retries < dispatch.MaxRetries && t.Request.Summary().Fill > 1; retries++ {
 		shrunk, _, err := t.shrink(ctx, "the request is larger than the model's context", retries)
 		if err != nil {
 			return &model.Response{}, err
@@ -122,15 +123,15 @@ func (t *turn) callWithinContext(ctx context.Context) (*model.Response, error) {
 	}
 }
 
-func (t *turn) shrink(ctx context.Context, cause string, retries int) (shrunk bool, whyNot string, err error) {
-	before, edits := t.hooks.Summary().Tokens, t.hooks.Edits()
+func (t *loop) shrink(ctx context.Context, cause string, retries int) (shrunk bool, whyNot string, err error) {
+	before, edits := t.Request.Summary().Tokens, t.Request.Edited
 	verdict, err := t.hooks.Fire(ctx, &api.Call{Hook: api.ContextOverflow, Error: cause, Retries: retries})
 	switch {
 	case err != nil:
 		return false, "", err
 	case verdict.Decision == api.Cancel:
 		return false, verdict.Explain("given up"), nil
-	case t.hooks.Edits() > edits && t.hooks.Summary().Tokens < before:
+	case t.Request.Edited > edits && t.Request.Summary().Tokens < before:
 		return true, "", nil
 	case len(t.Plugins.Subscribers(api.ContextOverflow)) == 0:
 		return false, `no plugin shrinks requests: add a [[plugin]] with source = "builtin:window"`, nil
@@ -138,11 +139,11 @@ func (t *turn) shrink(ctx context.Context, cause string, retries int) (shrunk bo
 	return false, "no plugin could shrink it", nil
 }
 
-func (t *turn) doesNotFit(refusal error, why string) error {
-	summary := t.hooks.Summary()
+func (t *loop) doesNotFit(refusal error, why string) error {
+	summary := t.Request.Summary()
 	var largest api.Message
 	inMessages := 0
-	for _, message := range t.hooks.Request().Messages {
+	for _, message := range t.Request.Messages() {
 		if inMessages += message.Tokens; message.Tokens > largest.Tokens {
 			largest = message
 		}
@@ -152,12 +153,12 @@ func (t *turn) doesNotFit(refusal error, why string) error {
 }
 
 // call makes one request. Its response is never nil.
-func (t *turn) call(ctx context.Context) (*model.Response, error) {
-	request := t.hooks.Request()
-	request.OnRepair = t.warnOnce
-	event := api.Event{Type: api.RequestEvent, Cycle: len(t.Cycles), Text: request.System, Messages: request.Messages, Tokens: t.hooks.Summary().Tokens}
+func (t *loop) call(ctx context.Context) (*model.Response, error) {
+	request := t.Request.ForModel()
+	request.Conversation, request.OnRepair = t.Conversation(), t.warnOnce
+	event := api.Event{Type: api.RequestEvent, Cycle: len(t.Cycles), Text: request.System, Messages: request.Messages, Tokens: t.Request.Summary().Tokens}
 	if t.Trace != nil {
-		event.Request = t.hooks.Outline()
+		event.Request = t.Request.Outline()
 	}
 	t.Emit(event)
 	started := time.Now()
@@ -174,14 +175,14 @@ func (t *turn) call(ctx context.Context) (*model.Response, error) {
 	return reply, err
 }
 
-func (t *turn) warnOnce(note string) {
+func (t *loop) warnOnce(note string) {
 	if !t.repairs[note] {
 		t.repairs[note] = true
-		t.Emit(api.Event{Type: api.WarningEvent, Text: note})
+		t.Warn(note)
 	}
 }
 
-func (t *turn) instruction(ctx context.Context) (string, error) {
+func (t *loop) instruction(ctx context.Context) (string, error) {
 	current, temporary := t.Session.State(), false
 	text, err := t.render(ctx, func(key string) (json.RawMessage, bool) {
 		temporary = temporary || state.IsTemporary(key)
@@ -202,11 +203,11 @@ func (t *turn) instruction(ctx context.Context) (string, error) {
 	return text, err
 }
 
-func (t *turn) render(ctx context.Context, lookup func(key string) (json.RawMessage, bool)) (text string, err error) {
-	text = t.Agent.Instruction
-	if t.Agent.Templating {
+func (t *loop) render(ctx context.Context, lookup func(key string) (json.RawMessage, bool)) (text string, err error) {
+	text = t.Config.Agent.Instruction
+	if t.Config.Agent.Templating {
 		text, err = template.Render(text, lookup, func(name string) (string, bool, error) {
-			data, _, err := t.Artifacts.Named(ctx, t.Owner, name)
+			data, _, err := t.Storage.Artifacts.Named(ctx, t.Owner, name)
 			if errors.Is(err, artifact.ErrNotFound) {
 				return "", false, nil
 			}

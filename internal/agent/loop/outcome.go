@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/storage/session"
@@ -16,7 +17,6 @@ import (
 
 // The authors of changes that no plugin made.
 const (
-	UserAuthor      = "user"
 	outputKeyAuthor = "output_key"
 	hostAuthor      = "host"
 )
@@ -26,7 +26,9 @@ const closingTime = 5 * time.Second
 
 // Outcome is how a turn went.
 type Outcome struct {
+	// Text is that of the last reply, and Said that of each which had any.
 	Text string
+	Said []string
 	// Output is the answer, if it had to fit a Format and did.
 	Output      json.RawMessage
 	StopReason  api.StopReason
@@ -35,6 +37,8 @@ type Outcome struct {
 	Usage       api.Usage
 	// Err is nil for a turn that gave its answer, or that met a limit.
 	Err error
+	// Stored is every stored key that the session sees.
+	Stored map[string]json.RawMessage
 }
 
 // limit ends a turn without failing it.
@@ -61,11 +65,11 @@ type interruption struct{ cause error }
 func (i interruption) Error() string { return "the turn was interrupted" }
 func (i interruption) Unwrap() error { return i.cause }
 
-// start returns a turn with its context, and the function that frees both.
-func start(ctx context.Context, in Input) (*turn, context.Context, func()) {
-	t := &turn{Input: in, hooks: dispatch.New(in.Scene), preloaded: map[*plugin.Plugin]bool{}, repairs: map[string]bool{}}
+// start returns a loop with its context, and the function that frees both.
+func start(ctx context.Context, owner *turn.Turn, in Input) (*loop, context.Context, func()) {
+	t := &loop{Turn: owner, Input: in, hooks: dispatch.New(owner), preloaded: map[*plugin.Plugin]bool{}, repairs: map[string]bool{}}
 	stopClock := func() {}
-	if timeout := in.Agent.Timeout; timeout > 0 {
+	if timeout := t.Config.Agent.Timeout; timeout > 0 {
 		t.timedOut = &limit{api.StopTimeout, fmt.Sprintf("the turn stopped at its timeout of %s; [agent] timeout sets it", timeout)}
 		ctx, stopClock = context.WithTimeoutCause(ctx, timeout, t.timedOut)
 	}
@@ -73,16 +77,15 @@ func start(ctx context.Context, in Input) (*turn, context.Context, func()) {
 	t.closing = closing
 	stopWatching := context.AfterFunc(ctx, func() { time.AfterFunc(closingTime, stopClosing) })
 	return t, ctx, func() {
-		t.loading.Wait()
 		stopWatching()
 		stopClosing()
 		stopClock()
 	}
 }
 
-func (t *turn) checkLimits(ctx context.Context) error {
+func (t *loop) checkLimits(ctx context.Context) error {
 	used := t.total()
-	switch agent := t.Agent; {
+	switch agent := t.Config.Agent; {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case len(t.Cycles) >= agent.MaxCycles:
@@ -104,7 +107,7 @@ func stopFor(reason api.StopReason) error {
 	return nil
 }
 
-func (t *turn) total() (usage api.Usage) {
+func (t *loop) total() (usage api.Usage) {
 	for _, cycle := range t.Cycles {
 		usage = usage.Add(cycle.Usage)
 	}
@@ -115,7 +118,7 @@ func (t *turn) total() (usage api.Usage) {
 }
 
 // conclude turns the way that the conversation ended into a stop reason.
-func (t *turn) conclude(ctx context.Context, err error) {
+func (t *loop) conclude(ctx context.Context, err error) {
 	if err != nil && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		// To a subagent, its parent's timeout is an interruption.
 		if err = context.Cause(ctx); !errors.Is(err, t.timedOut) {
@@ -144,8 +147,8 @@ func (t *turn) conclude(ctx context.Context, err error) {
 	}
 }
 
-func (t *turn) saveOutput() (err error) {
-	if t.Agent.OutputKey == "" {
+func (t *loop) saveOutput() (err error) {
+	if t.Config.Agent.OutputKey == "" {
 		return nil
 	}
 	value := t.Output
@@ -154,10 +157,10 @@ func (t *turn) saveOutput() (err error) {
 			return err
 		}
 	}
-	return t.hooks.ChangeState(t.closing, outputKeyAuthor, []api.StateChange{{Op: api.OpSet, Key: t.Agent.OutputKey, Value: value}})
+	return t.hooks.ChangeState(t.closing, outputKeyAuthor, []api.StateChange{{Op: api.OpSet, Key: t.Config.Agent.OutputKey, Value: value}})
 }
 
-func (t *turn) errorText() string {
+func (t *loop) errorText() string {
 	if t.Err == nil {
 		return ""
 	}
@@ -165,7 +168,7 @@ func (t *turn) errorText() string {
 }
 
 // end stores the turn. The program hears of its end only after that.
-func (t *turn) end() Outcome {
+func (t *loop) end() Outcome {
 	t.hideUnansweredTask()
 	t.Usage, t.PluginUsage = t.total(), t.hooks.PluginUsage()
 	ending := func() api.Event {
@@ -182,12 +185,13 @@ func (t *turn) end() Outcome {
 		t.StopReason, t.Err = api.StopError, err
 	}
 	t.Emit(ending())
+	t.Stored = t.Session.State().Stored()
 	return t.Outcome
 }
 
 // hideUnansweredTask keeps a prompt that was refused from failing every later
 // turn too. It stays in the log.
-func (t *turn) hideUnansweredTask() {
+func (t *loop) hideUnansweredTask() {
 	if t.task == nil || t.reply != nil || t.StopReason != api.StopError && t.StopReason != api.StopCancelled {
 		return
 	}

@@ -9,13 +9,13 @@ import (
 )
 
 // stream sends an event to the program that runs the agent, and to handlers.
-func (t *turn) stream(ctx context.Context, event api.Event) {
+func (t *loop) stream(ctx context.Context, event api.Event) {
 	event.Cycle = len(t.Cycles)
 	t.Emit(event)
 	t.hooks.Observe(ctx, event)
 }
 
-func (t *turn) streamDelta(ctx context.Context, delta model.Delta) {
+func (t *loop) streamDelta(ctx context.Context, delta model.Delta) {
 	event := api.Event{Text: delta.Text}
 	switch delta.Kind {
 	case model.DeltaText:
@@ -26,7 +26,7 @@ func (t *turn) streamDelta(ctx context.Context, delta model.Delta) {
 		event.Type, event.Duration = api.RetryEvent, delta.Wait
 	case model.DeltaToolStart:
 		event.Type, event.Tool = api.ToolStartEvent, &api.ToolCall{ID: delta.ToolID, Name: delta.ToolName}
-		if tool := t.hooks.Toolbox().Find(delta.ToolName); tool != nil {
+		if tool := t.Request.Tools.Find(delta.ToolName); tool != nil {
 			event.Tool.Plugin = tool.Plugin.Name()
 			t.preload(ctx, tool.Plugin)
 		}
@@ -35,7 +35,7 @@ func (t *turn) streamDelta(ctx context.Context, delta model.Delta) {
 }
 
 // streamWhole shows a reply that came from a plugin as if the model had sent it.
-func (t *turn) streamWhole(ctx context.Context, content []api.Block) {
+func (t *loop) streamWhole(ctx context.Context, content []api.Block) {
 	for _, block := range content {
 		switch block.Type {
 		case api.TextBlock:
@@ -47,11 +47,11 @@ func (t *turn) streamWhole(ctx context.Context, content []api.Block) {
 }
 
 // preload loads plugins that are about to be called, while the model is at work.
-func (t *turn) preload(ctx context.Context, plugins ...*plugin.Plugin) {
+func (t *loop) preload(ctx context.Context, plugins ...*plugin.Plugin) {
 	for _, p := range plugins {
 		if !t.preloaded[p] {
 			t.preloaded[p] = true
-			t.loading.Go(func() { _ = p.Prepare(ctx) }) // the call itself reports a failure
+			t.Go(func() { _ = p.Prepare(ctx) }) // the call itself reports a failure
 		}
 	}
 }

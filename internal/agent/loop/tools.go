@@ -7,12 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/internal/plugin"
-	"github.com/agenthost/agenthost/internal/storage/session"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -29,7 +30,7 @@ func (c *toolCall) fail(format string, args ...any) {
 	c.result.IsError, c.result.Content = true, []api.Block{api.Text(fmt.Sprintf(format, args...))}
 }
 
-func (t *turn) callsIn(content []api.Block) []*toolCall {
+func (t *loop) callsIn(content []api.Block) []*toolCall {
 	var calls []*toolCall
 	for _, block := range content {
 		if block.Type == api.ToolUseBlock {
@@ -43,13 +44,18 @@ func (t *turn) callsIn(content []api.Block) []*toolCall {
 // runTools gives every call a result, and adds them to the log in call order.
 // Once there is a reason to stop, no further tool starts. Only reading tools
 // run side by side: hooks fire one after another, in call order.
-func (t *turn) runTools(ctx context.Context, calls []*toolCall, stop error) error {
+func (t *loop) runTools(ctx context.Context, calls []*toolCall, stop error) error {
 	// A tool can change the world, so all that led to it must survive a crash.
-	stop = cmp.Or(stop, t.Session.Commit(t.closing))
-	slots := make(chan struct{}, t.Agent.MaxParallelTools)
+	if len(t.Plugins.Subscribers(api.AuthorizeTool)) > 0 {
+		for _, call := range calls {
+			t.unapproved = append(t.unapproved, call.asked.ID)
+		}
+	}
+	stop = cmp.Or(stop, t.hooks.Save(t.closing, t.unapproved))
+	slots := make(chan struct{}, t.Config.Agent.MaxParallelTools)
 	finished, afterChange := 0, false
 	for i, call := range calls {
-		tool := t.hooks.Toolbox().Find(call.asked.Name)
+		tool := t.Request.Tools.Find(call.asked.Name)
 		changes := tool != nil && tool.Changes(call.asked.JSON)
 		slots <- struct{}{}
 		for ; finished < i && (changes || afterChange || calls[finished].run == nil || calls[finished].run.Done()); finished++ {
@@ -66,12 +72,14 @@ func (t *turn) runTools(ctx context.Context, calls []*toolCall, stop error) erro
 		results[i] = call.result
 	}
 	_, err := t.add(api.User, results, nil)
+	t.unapproved = nil
+	t.Session.SetUnapproved(nil)
 	return cmp.Or(err, stop)
 }
 
 // startTool starts the tool, or gives the call its result. It calls onDone in
 // either case, and returns the reason to stop, if there is one by now.
-func (t *turn) startTool(ctx context.Context, call *toolCall, stop error, onDone func()) error {
+func (t *loop) startTool(ctx context.Context, call *toolCall, stop error, onDone func()) error {
 	call.use = api.ToolCall{ID: call.asked.ID, Name: call.asked.Name, Input: call.asked.JSON}
 	call.run, call.result = nil, api.Block{Type: api.ToolResultBlock, ID: call.asked.ID}
 	var tool *plugin.Tool
@@ -92,8 +100,8 @@ func (t *turn) startTool(ctx context.Context, call *toolCall, stop error, onDone
 }
 
 // admit returns the tool if it is to run, and otherwise gives the call a result.
-func (t *turn) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) {
-	box := t.hooks.Toolbox()
+func (t *loop) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) {
+	box := t.Request.Tools
 	tool := box.Find(call.use.Name)
 	if tool == nil {
 		call.fail("There is no tool %.80q. The tools are: %s", call.use.Name, cmp.Or(strings.Join(box.Names(), ", "), "none"))
@@ -121,7 +129,9 @@ func (t *turn) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) 
 		return nil, nil
 	}
 
-	verdict, err = t.hooks.Fire(ctx, &api.Call{Hook: api.AuthorizeTool, Tool: &call.use, Retries: call.retries})
+	meant := call.use
+	meant.Input = tool.WithDefaults(meant.Input)
+	verdict, err = t.hooks.Fire(ctx, &api.Call{Hook: api.AuthorizeTool, Tool: &meant, Retries: call.retries})
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
@@ -130,7 +140,13 @@ func (t *turn) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) 
 		call.fail("The tool was not run, because the call could not be authorized.")
 	case verdict.Decision == api.Deny:
 		call.fail("The call was %s", verdict.Explain("denied"))
+	case len(t.unapproved) == 0:
+		return tool, nil
 	default:
+		t.unapproved = slices.DeleteFunc(t.unapproved, func(id string) bool { return id == call.asked.ID })
+		if err := t.hooks.Save(t.closing, t.unapproved); err != nil {
+			return nil, err
+		}
 		return tool, nil
 	}
 	return nil, nil
@@ -138,7 +154,7 @@ func (t *turn) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) 
 
 // finishTool waits for the call's result and has after_tool look at it. Like
 // startTool, it returns the reason to stop.
-func (t *turn) finishTool(ctx context.Context, call *toolCall, stop error) error {
+func (t *loop) finishTool(ctx context.Context, call *toolCall, stop error) error {
 	for {
 		event := api.Event{Type: api.ToolResultEvent}
 		if call.run != nil {
@@ -205,11 +221,11 @@ func checkArguments(tool *plugin.Tool, input json.RawMessage) (json.RawMessage, 
 	return input, tool.Validate(input)
 }
 
-// CallTool runs one tool with its hooks and no model, and ends the scene's session.
-func CallTool(ctx context.Context, in Input, use api.Block) (api.Block, error) {
-	t, ctx, finish := start(ctx, in)
+// CallTool runs one tool with its hooks and no model, and stores the turn.
+func CallTool(ctx context.Context, owner *turn.Turn, use api.Block) (api.Block, error) {
+	t, ctx, finish := start(ctx, owner, Input{})
 	defer finish()
 	call := &toolCall{asked: use}
 	err := t.finishTool(ctx, call, t.startTool(ctx, call, nil, func() {}))
-	return call.result, errors.Join(err, t.Session.End(ctx, session.TurnRecord{}))
+	return call.result, t.End(ctx, err)
 }

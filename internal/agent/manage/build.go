@@ -7,33 +7,32 @@ import (
 	"path/filepath"
 
 	"github.com/agenthost/agenthost/internal/base/atomicfile"
-	"github.com/agenthost/agenthost/internal/workbench"
 )
 
 // Build compiles the Go package in dir to the file output. It leaves an earlier
 // file alone unless the new module is a plugin.
-func (b *Bench) Build(ctx context.Context, dir, output string) (workbench.Module, error) {
+func (b *Bench) Build(ctx context.Context, dir, output string) (Module, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return workbench.Module{}, fmt.Errorf("%s is not a folder; name that of a Go package, or start one with `agenthost plugin new`", dir)
+		return Module{}, fmt.Errorf("%s is not a folder; name that of a Go package, or start one with `agenthost plugin new`", dir)
 	}
-	entry, err := entryFor(dir, workbench.Settings{})
+	entry, err := entryFor(dir, Settings{})
 	if err != nil {
-		return workbench.Module{}, err
+		return Module{}, err
 	}
 	module, err := b.Loader.Latest(ctx, entry.Source)
 	if err != nil {
-		return workbench.Module{}, workbench.Failure{Err: err}
+		return Module{}, Failure{Err: err}
 	}
 	found, err := b.examine(ctx, entry, module)
 	if err != nil {
-		return workbench.Module{}, workbench.Failure{Err: err}
+		return Module{}, Failure{Err: err}
 	}
 	wasm, err := module.Read()
 	if err == nil {
 		err = publish(output, wasm)
 	}
 	if err != nil {
-		return workbench.Module{}, workbench.Failure{Err: fmt.Errorf("cannot write %s: %w", output, err)}
+		return Module{}, Failure{Err: fmt.Errorf("cannot write %s: %w", output, err)}
 	}
 	found.Source = output
 	return found.Module, nil

@@ -9,18 +9,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/agent"
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
 	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
-	"github.com/agenthost/agenthost/internal/storage/session"
-	"github.com/agenthost/agenthost/internal/workbench"
+	"github.com/agenthost/agenthost/internal/storage/stores"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
 // Call runs one tool or hook of one plugin, with no model and no other plugin.
-func (b *Bench) Call(ctx context.Context, call workbench.Call) (outcome workbench.Outcome, err error) {
+func (b *Bench) Call(ctx context.Context, call Call) (outcome Outcome, err error) {
 	if len(call.Input) > 0 {
 		if call.Input, err = compactObject(call.Input); err != nil {
 			return outcome, err
@@ -30,37 +31,47 @@ func (b *Bench) Call(ctx context.Context, call workbench.Call) (outcome workbenc
 	if err != nil {
 		return outcome, err
 	}
-	err = b.Stage(ctx, cfg, call, func(ctx context.Context, in loop.Input) error {
-		end := func(err error) error { return errors.Join(err, in.Session.End(ctx, session.TurnRecord{})) }
-		hooks := dispatch.New(in.Scene)
-		chosen, err := choose(in.Plugins, hooks.Toolbox(), call)
-		if err == nil {
-			err = hooks.ChangeState(ctx, loop.UserAuthor, call.State)
-		}
-		if err != nil {
-			return end(err)
-		}
-		in.Plugins = in.Plugins.Only(chosen.plugin)
-		if chosen.hook != "" {
-			outcome.Reply, err = callHook(ctx, in, chosen, call)
-			return end(err)
-		}
-		if len(call.Input) == 0 {
-			call.Input = []byte("{}")
-		}
-		result, err := loop.CallTool(ctx, in, api.Block{Type: api.ToolUseBlock, ID: "call_1", Name: chosen.name, JSON: call.Input})
-		if err != nil {
-			return workbench.Failure{Err: err}
-		}
-		outcome.Result = &result
-		return nil
-	})
-	return outcome, err
+	options := agent.Options{Options: config.Options{NoModel: true}, Config: cfg, Loader: b.Loader, NoWatch: true, OnEvent: b.onEvent}
+	if call.SessionID == "" {
+		options.SessionStore, options.ArtifactStore = stores.NewMemory(), stores.NewMemory()
+	}
+	staged, err := agent.Open(ctx, options)
+	if err != nil {
+		return outcome, err
+	}
+	defer staged.Close()
+	t, ctx, err := staged.Begin(ctx, turn.Options{SessionID: call.SessionID, UserID: call.UserID, OnEvent: call.OnEvent, OnAsk: call.Ask})
+	if err != nil {
+		return outcome, err
+	}
+	defer t.Close()
+	hooks := dispatch.New(t)
+	chosen, err := choose(t.Plugins, t.Request.Tools, call)
+	if err == nil {
+		err = hooks.SetUserState(ctx, call.State)
+	}
+	if err != nil {
+		t.Session.Refuse()
+		return outcome, err
+	}
+	t.Plugins = t.Plugins.Only(chosen.plugin)
+	if chosen.hook != "" {
+		outcome.Reply, err = callHook(ctx, t, chosen, call)
+		return outcome, t.End(ctx, err)
+	}
+	if len(call.Input) == 0 {
+		call.Input = []byte("{}")
+	}
+	result, err := loop.CallTool(ctx, t, api.Block{Type: api.ToolUseBlock, ID: "call_1", Name: chosen.name, JSON: call.Input})
+	if err != nil {
+		return outcome, Failure{Err: err}
+	}
+	return Outcome{Result: &result}, nil
 }
 
 // configFor returns the part of the config that a call needs, with an entry
 // for its source if it names one. It then puts that entry's name in call.Plugin.
-func (b *Bench) configFor(ctx context.Context, call *workbench.Call) (*config.Config, error) {
+func (b *Bench) configFor(ctx context.Context, call *Call) (*config.Config, error) {
 	cfg, err := b.loadConfig()
 	if err != nil {
 		return nil, err
@@ -90,7 +101,7 @@ func (b *Bench) configFor(ctx context.Context, call *workbench.Call) (*config.Co
 
 // trialEntry grants a source its hooks and services, which reach only an empty
 // session. Anything outside that takes a flag.
-func (b *Bench) trialEntry(ctx context.Context, src string, settings workbench.Settings) (config.Plugin, error) {
+func (b *Bench) trialEntry(ctx context.Context, src string, settings Settings) (config.Plugin, error) {
 	entry, err := entryFor(src, settings)
 	if err != nil {
 		return entry, err
@@ -118,7 +129,7 @@ type target struct {
 	hook   api.Hook
 }
 
-func choose(set *plugin.Set, tools *plugin.Toolbox, call workbench.Call) (target, error) {
+func choose(set *plugin.Set, tools *plugin.Toolbox, call Call) (target, error) {
 	at := slices.IndexFunc(set.Plugins, func(p *plugin.Plugin) bool { return p.Name() == call.Plugin })
 	if at < 0 {
 		if tool := tools.Find(call.Plugin); tool != nil && call.Target == "" {

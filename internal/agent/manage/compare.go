@@ -5,12 +5,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/agenthost/agenthost/internal/workbench"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
 // differences lists what a module has gained (+), lost (-) and changed (~).
-func differences(before, now workbench.Module) (lines []string) {
+func differences(before, now Module) (lines []string) {
 	if before.Version != now.Version {
 		lines = append(lines, "~ version "+cmp.Or(before.Version, "none")+" to "+cmp.Or(now.Version, "none"))
 	}
@@ -35,7 +34,7 @@ func differences(before, now workbench.Module) (lines []string) {
 	return lines
 }
 
-func traits(m workbench.Module) (list []string) {
+func traits(m Module) (list []string) {
 	add := func(kind string, names ...string) {
 		for _, name := range names {
 			if trait := kind + " " + name; !slices.Contains(list, trait) {

@@ -10,9 +10,8 @@ import (
 	"slices"
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
-	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
-	"github.com/agenthost/agenthost/internal/workbench"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -53,7 +52,7 @@ func sampleFor(hook api.Hook) string {
 }
 
 // decodeHookInput takes the fields that the user has left out from the sample.
-func decodeHookInput(hook api.Hook, call workbench.Call) (input hookInput, err error) {
+func decodeHookInput(hook api.Hook, call Call) (input hookInput, err error) {
 	fields := map[string]json.RawMessage{}
 	_ = json.Unmarshal([]byte(sampleFor(hook)), &fields) // it is an object
 	if call.SessionID != "" {
@@ -87,7 +86,7 @@ func decodeHookInput(hook api.Hook, call workbench.Call) (input hookInput, err e
 	return input, nil
 }
 
-func callHook(ctx context.Context, in loop.Input, chosen target, call workbench.Call) (*api.Reply, error) {
+func callHook(ctx context.Context, t *turn.Turn, chosen target, call Call) (*api.Reply, error) {
 	input, err := decodeHookInput(chosen.hook, call)
 	if err != nil {
 		return nil, err
@@ -96,20 +95,20 @@ func callHook(ctx context.Context, in loop.Input, chosen target, call workbench.
 		if message.Role != api.User && message.Role != api.Assistant {
 			return nil, fmt.Errorf(`the input: a message of "history" has the role %q; use "user" or "assistant"`, message.Role)
 		}
-		if _, err := in.Session.Append(ctx, message.Role, message.Content, nil); err != nil {
+		if _, err := t.Session.Append(ctx, message.Role, message.Content, nil); err != nil {
 			return nil, err
 		}
 	}
-	hooks := dispatch.New(in.Scene)
-	hooks.SetTask(lastPrompt(in.Session.View().Messages()))
-	hooks.BeginRequest(1, in.Agent.Instruction)
+	hooks := dispatch.New(t)
+	t.Request.TaskID = lastPrompt(t.Session.View().Messages())
+	t.Request.Begin(1, t.Config.Agent.Instruction)
 	reply, called, err := hooks.Try(ctx, chosen.plugin, &api.Call{
 		Hook: chosen.hook, Message: input.Message, Tool: input.Tool, Result: input.Result, Event: input.Event,
 		StopReason: input.StopReason, Usage: input.Usage, Error: input.Error, Retries: input.Retries,
 	})
 	switch {
 	case err != nil:
-		return nil, workbench.Failure{Err: fmt.Errorf("plugin %s failed at %s: %w", chosen.plugin.Name(), chosen.hook, err)}
+		return nil, Failure{Err: fmt.Errorf("plugin %s failed at %s: %w", chosen.plugin.Name(), chosen.hook, err)}
 	case !called:
 		return nil, notWanted(chosen)
 	}

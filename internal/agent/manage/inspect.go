@@ -7,19 +7,18 @@ import (
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/plugin/source"
-	"github.com/agenthost/agenthost/internal/workbench"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
 // examined is a module, with what it says of itself under an entry.
 type examined struct {
-	workbench.Module
+	Module
 	entry    config.Plugin
 	manifest api.Manifest
 }
 
 // Inspect describes an entry of the config, or else a source.
-func (b *Bench) Inspect(ctx context.Context, nameOrSource string, settings workbench.Settings) (workbench.Module, error) {
+func (b *Bench) Inspect(ctx context.Context, nameOrSource string, settings Settings) (Module, error) {
 	cfg, err := b.loadConfig()
 	if err == nil {
 		if entry, found := entryNamed(cfg, nameOrSource); found {
@@ -28,7 +27,7 @@ func (b *Bench) Inspect(ctx context.Context, nameOrSource string, settings workb
 			}
 			module, err := b.Loader.Resolve(ctx, entry.Source, entry.SHA256)
 			if err != nil {
-				return workbench.Module{}, asFailure(entry.Source, err)
+				return Module{}, asFailure(entry.Source, err)
 			}
 			found, err := b.examine(ctx, entry, module)
 			return found.Module, err
@@ -40,9 +39,9 @@ func (b *Bench) Inspect(ctx context.Context, nameOrSource string, settings workb
 	entry, sourceErr := entryFor(nameOrSource, settings)
 	switch {
 	case sourceErr != nil:
-		return workbench.Module{}, sourceErr
+		return Module{}, sourceErr
 	case err != nil && !isSource(nameOrSource):
-		return workbench.Module{}, err
+		return Module{}, err
 	}
 	found, err := b.examineLatest(ctx, entry)
 	return found.Module, err
@@ -58,7 +57,7 @@ func (b *Bench) examineLatest(ctx context.Context, entry config.Plugin) (examine
 		}
 	}
 	if entry.SHA256 != "" && entry.SHA256 != module.Digest {
-		return examined{}, workbench.Failure{Err: fmt.Errorf("the module's SHA-256 is %s, not the %s that --sha256 gives", module.Digest, entry.SHA256)}
+		return examined{}, Failure{Err: fmt.Errorf("the module's SHA-256 is %s, not the %s that --sha256 gives", module.Digest, entry.SHA256)}
 	}
 	return b.examine(ctx, entry, module)
 }
@@ -75,7 +74,7 @@ func (b *Bench) examine(ctx context.Context, entry config.Plugin, module source.
 		return examined{}, fmt.Errorf("%s: %w", shown, err)
 	}
 	manifest := description.Manifest
-	found := examined{entry: entry, manifest: manifest, Module: workbench.Module{
+	found := examined{entry: entry, manifest: manifest, Module: Module{
 		Name: entry.Name, Source: shown, SHA256: module.Digest, Kind: string(description.Kind),
 		Version: manifest.Version, Description: manifest.Description,
 		Tools: append([]api.ToolSpec{}, manifest.Tools...), Hooks: append([]api.Subscription{}, manifest.Hooks...),

@@ -9,29 +9,28 @@ import (
 
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin/source"
-	"github.com/agenthost/agenthost/internal/workbench"
 )
 
 // PlanAdd works out a new entry.
-func (b *Bench) PlanAdd(ctx context.Context, src string, settings workbench.Settings) (workbench.Plan, error) {
+func (b *Bench) PlanAdd(ctx context.Context, src string, settings Settings) (Plan, error) {
 	entry, err := entryFor(src, settings)
 	if err != nil {
-		return workbench.Plan{}, err
+		return Plan{}, err
 	}
 	// A config that does not load can still be edited, and the edit checks this too.
 	if cfg, err := b.loadConfig(); err == nil && cfg.File != "" {
 		if other, taken := entryNamed(cfg, entry.Name); taken {
-			return workbench.Plan{}, fmt.Errorf("%s: %w", other.Where, config.NameTaken(entry.Name))
+			return Plan{}, fmt.Errorf("%s: %w", other.Where, config.NameTaken(entry.Name))
 		}
 	}
 	found, err := b.examineLatest(ctx, entry)
 	if err != nil {
-		return workbench.Plan{}, err
+		return Plan{}, err
 	}
 	if found.ConfigError != "" {
-		return workbench.Plan{}, found.refusal()
+		return Plan{}, found.refusal()
 	}
-	plan := workbench.Plan{Module: found.Module}
+	plan := Plan{Module: found.Module}
 	added := config.NewEntry{Name: settings.Name, Source: b.portable(entry.Source), SHA256: entry.SHA256, Config: settings.Config, Tools: found.entry.Tools}
 	if added.Source == "." || strings.HasSuffix(added.Source, "..") {
 		added.Name = entry.Name // it would otherwise change with the folder's
@@ -76,34 +75,34 @@ func (b *Bench) loadFile() (*config.Config, error) {
 }
 
 // PlanUpdate fetches an entry's module again, from newSource if that is set.
-func (b *Bench) PlanUpdate(ctx context.Context, name, newSource string, settings workbench.Settings) (workbench.Plan, error) {
+func (b *Bench) PlanUpdate(ctx context.Context, name, newSource string, settings Settings) (Plan, error) {
 	cfg, err := b.loadFile()
 	if err != nil {
-		return workbench.Plan{}, err
+		return Plan{}, err
 	}
 	old, exists := entryNamed(cfg, name)
 	if !exists {
-		return workbench.Plan{}, b.noSuchPlugin(cfg, name)
+		return Plan{}, b.noSuchPlugin(cfg, name)
 	}
 	settings.Name = name
 	given, err := entryFor(cmp.Or(newSource, old.Source), settings)
 	if err != nil {
-		return workbench.Plan{}, err
+		return Plan{}, err
 	}
 	next := old
 	next.Source, next.SHA256 = given.Source, given.SHA256
 	found, err := b.examineLatest(ctx, next)
 	if err != nil {
-		return workbench.Plan{}, err
+		return Plan{}, err
 	}
 	if found.ConfigError != "" {
-		return workbench.Plan{}, fmt.Errorf("%s: the new %s refuses the entry's config: %s", old.Where, name, found.ConfigError)
+		return Plan{}, fmt.Errorf("%s: the new %s refuses the entry's config: %s", old.Where, name, found.ConfigError)
 	}
 	if found.Undescribed {
-		return workbench.Plan{}, fmt.Errorf("%s: the new %s does not describe itself; give its entry a [[plugin.tool]] first", old.Where, name)
+		return Plan{}, fmt.Errorf("%s: the new %s does not describe itself; give its entry a [[plugin.tool]] first", old.Where, name)
 	}
 
-	plan := workbench.Plan{Module: found.Module, PreviousSHA256: old.SHA256}
+	plan := Plan{Module: found.Module, PreviousSHA256: old.SHA256}
 	var change config.Change
 	if change.Grants, plan.NewGrants, err = b.grantsToAdd(found, old.Allow, given.Allow); err != nil {
 		return plan, err

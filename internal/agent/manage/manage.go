@@ -3,27 +3,34 @@ package manage
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/agent"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/plugin/builtin"
 	"github.com/agenthost/agenthost/internal/plugin/source"
-	"github.com/agenthost/agenthost/internal/workbench"
+	"github.com/agenthost/agenthost/pluginapi"
 )
 
-// Bench implements workbench.Bench.
+// Bench finds out about, installs, builds and tries plugins.
 type Bench struct {
 	ConfigFile string
 	Loader     *plugin.Loader
-	// Stage loads a config, and has act work in the call's session, which act must end.
-	Stage func(ctx context.Context, cfg *config.Config, call workbench.Call, act func(context.Context, loop.Input) error) error
+	onEvent    func(pluginapi.Event)
+}
+
+// Open returns a bench for a config. An empty file means ./agent.toml, which need not exist.
+func Open(configFile string, onEvent func(pluginapi.Event)) (*Bench, error) {
+	loader, err := agent.NewLoader("")
+	if err != nil {
+		return nil, err
+	}
+	return &Bench{configFile, loader.Reporting(func(event pluginapi.Event, _ bool) { onEvent(event) }), onEvent}, nil
 }
 
 // Builtins names the bundled plugins.
@@ -59,7 +66,7 @@ func isSource(word string) bool {
 func isBuiltin(src string) bool { return strings.HasPrefix(src, "builtin:") }
 
 // entryFor checks a source and its settings as agent.toml would.
-func entryFor(src string, settings workbench.Settings) (config.Plugin, error) {
+func entryFor(src string, settings Settings) (config.Plugin, error) {
 	if !isSource(src) && slices.Contains(builtin.Names(), src) {
 		return config.Plugin{}, errors.New("for the bundled plugin, write builtin:" + src)
 	}
@@ -70,7 +77,7 @@ func entryFor(src string, settings workbench.Settings) (config.Plugin, error) {
 	return config.NewEntry{Name: settings.Name, Source: src, SHA256: settings.SHA256, Config: settings.Config, Allow: grantsIn(settings)}.Load(dir)
 }
 
-func grantsIn(settings workbench.Settings) config.Allow {
+func grantsIn(settings Settings) config.Allow {
 	return config.Allow{Hosts: settings.Hosts, Env: settings.Env, Read: settings.Read, Write: settings.Write}
 }
 
@@ -96,7 +103,7 @@ func (b *Bench) portable(path string) string {
 // elsewhere than the command line may cure.
 func asFailure(src string, err error) error {
 	if info, statErr := os.Stat(src); err != nil && (source.IsRemote(src) || statErr == nil && info.IsDir()) {
-		return workbench.Failure{Err: err}
+		return Failure{Err: err}
 	}
 	return err
 }

@@ -18,12 +18,8 @@ import (
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
-// Omit is for host.Options. It keeps the sandboxed tools and their hooks, and
-// leaves out what serves the agent's own model: the client has a context of its
-// own to manage, so it gets results whole.
-func Omit(entry host.PluginInfo) bool {
-	return entry.Kind == "mcp" || entry.Kind == "subagent" || entry.Source == "builtin:offloader"
-}
+// Omit is for host.Options. It keeps the sandboxed tools and their hooks.
+func Omit(entry host.PluginInfo) bool { return entry.Kind == "mcp" || entry.Kind == "subagent" }
 
 // Server is an MCP server whose tools are an agent's.
 type Server struct {

@@ -78,9 +78,10 @@ func open(t testing.TB, cfg config.Model, env ...string) *Client {
 // A rig is a client with a strict server behind it.
 type rig struct {
 	*Client
-	t      testing.TB
-	server *modeltest.Server
-	deltas []model.Delta
+	t       testing.TB
+	server  *modeltest.Server
+	deltas  []model.Delta
+	onDelta func()
 }
 
 func newRig(t testing.TB, cfg config.Model, replies ...reply) *rig {
@@ -94,7 +95,11 @@ func scriptedRig(t testing.TB, cfg config.Model, script modeltest.Script) *rig {
 
 func (r *rig) try(req *model.Request) (*model.Response, error) {
 	r.deltas = nil
-	return r.Stream(r.t.Context(), req, func(d model.Delta) { r.deltas = append(r.deltas, d) })
+	return r.Stream(r.t.Context(), req, func(d model.Delta) {
+		if r.deltas = append(r.deltas, d); r.onDelta != nil {
+			r.onDelta()
+		}
+	})
 }
 
 func (r *rig) send(req *model.Request) *model.Response {

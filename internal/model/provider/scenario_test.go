@@ -27,9 +27,13 @@ func TestTextAndUsage(t *testing.T) {
 			usage.CacheWriteTokens = 60
 		}
 		cfg.Temperature = new(0.5)
-		r := newRig(t, cfg, reply{Text: "東京 is <big> & busy.", Usage: usage})
+		// Pieces that arrive together are joined, so the server waits for each to be passed on.
+		passedOn := make(chan struct{}, 3)
+		r := newRig(t, cfg, reply{Text: "東京 is <big> & busy.", Usage: usage, Pace: passedOn})
+		r.onDelta = func() { passedOn <- struct{}{} }
 		got := r.ask(user(text("Tell me of 東京 <now>.")))
 		equal(t, "response", got, &model.Response{Content: []block{text("東京 is <big> & busy.")}, StopReason: pluginapi.StopEndTurn, Usage: usage})
+		equal(t, "deltas", len(r.deltas), 3)
 		equal(t, "streamed", r.streamed(model.DeltaText), "東京 is <big> & busy.")
 		seen := r.seen()
 		equal(t, "settings", []any{seen.Model, seen.System, seen.MaxTokens, *seen.Temperature}, []any{cfg.ID, "Be brief.", 4096, 0.5})

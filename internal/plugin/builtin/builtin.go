@@ -40,6 +40,8 @@ var building sync.Mutex
 type Module struct {
 	Digest string
 	Read   func() ([]byte, error)
+	// Env is what its instances must be given.
+	Env map[string]string
 }
 
 // DescriptionsFolder holds what modules have said of themselves, in the cache
@@ -68,7 +70,7 @@ func Open(ctx context.Context, name, cacheDir string, onBuild func()) (Module, e
 	if !slices.Contains(Names(), name) {
 		return Module{}, fmt.Errorf("there is no builtin %q; there are: %s", name, strings.Join(Names(), ", "))
 	}
-	if module, found := find(modules, "modules", name); found {
+	if module, found := Packed(modules, "modules", name); found {
 		return module, nil
 	}
 	dir := filepath.Join(cacheDir, "builtin", sourceDigest())
@@ -83,6 +85,16 @@ func Open(ctx context.Context, name, cacheDir string, onBuild func()) (Module, e
 	}
 	module, _ := find(os.DirFS(dir), ".", name)
 	return module, nil
+}
+
+// Packed finds a plugin among the modules that `make` has packed.
+func Packed(files fs.FS, dir, name string) (Module, bool) {
+	if !slices.Contains(joinedParts, name) {
+		return find(files, dir, name)
+	}
+	module, found := find(files, dir, joinedName)
+	module.Env = map[string]string{partVariable: name}
+	return module, found
 }
 
 func find(files fs.FS, dir, name string) (Module, bool) {
@@ -120,7 +132,11 @@ var sourceDigest = sync.OnceValue(func() string {
 
 func buildEmbedded(ctx context.Context, name, dir string) error {
 	return inCopyOfSources(func(root string) error {
-		return Build(ctx, root, name, filepath.Join(root, name+".wasm"), dir)
+		wasmFile := filepath.Join(root, name+".wasm")
+		if err := gobuild.Module(ctx, filepath.Join(root, folderOf(name)), wasmFile); err != nil {
+			return err
+		}
+		return pack(name, wasmFile, dir)
 	})
 }
 
@@ -141,10 +157,10 @@ func folderOf(name string) string {
 	return path.Dir(mains[0])
 }
 
-// Build compiles a bundled plugin of the source tree at root to wasmFile, and
-// packs it into dir in the form that Open reads.
-func Build(ctx context.Context, root, name, wasmFile, dir string) error {
-	if err := gobuild.Module(ctx, filepath.Join(root, folderOf(name)), wasmFile); err != nil {
+// Build compiles a bundled plugin of the working tree to wasmFile, and unless it
+// is joined, packs it into dir in the form that Open reads.
+func Build(ctx context.Context, name, wasmFile, dir string) error {
+	if err := gobuild.Module(ctx, folderOf(name), wasmFile); err != nil || slices.Contains(joinedParts, name) {
 		return err
 	}
 	return pack(name, wasmFile, dir)

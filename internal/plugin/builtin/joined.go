@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/base/gobuild"
@@ -19,16 +18,8 @@ const joinedName = "joined"
 
 var joinedParts = []string{"printer", "window", "summarizer", "memory", "largedata"}
 
-// PartVariable tells an instance of the joined module which plugin it is.
-const PartVariable = "AGENTHOST_BUILTIN"
-
-// Joined returns the module that can run in place of a builtin's own, if any.
-func Joined(name string) (Module, bool) {
-	if !slices.Contains(joinedParts, name) {
-		return Module{}, false
-	}
-	return find(modules, "modules", joinedName)
-}
+// partVariable tells an instance of the joined module which plugin it is.
+const partVariable = "AGENTHOST_BUILTIN"
 
 const joinedMain = `package main
 
@@ -59,7 +50,7 @@ func BuildJoined(ctx context.Context, wasmFile, dir string) error {
 			fmt.Fprintf(&imports, "%q\n", module+"/"+folderOf(name))
 			fmt.Fprintf(&parts, "%q: %[1]s.Plugin,\n", name)
 		}
-		main := fmt.Sprintf(joinedMain, module, &imports, &parts, PartVariable)
+		main := fmt.Sprintf(joinedMain, module, &imports, &parts, partVariable)
 		if err := os.WriteFile(filepath.Join(root, "main.go"), []byte(main), 0o666); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"crypto/sha256"
+	"embed"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -24,8 +25,6 @@ import (
 )
 
 const (
-	// Raise this when an entry's layout, or what repoint does, changes.
-	cacheFormat   = 1
 	maxCacheBytes = 1 << 30
 	skeletonFile  = "skeleton"
 )
@@ -43,8 +42,22 @@ type entryHeader struct{ Checksum, SkeletonSize, ImageOffset uint32 }
 
 var errDamaged = errors.New("the cache entry is damaged")
 
-var toolchain = sync.OnceValue(func() string {
-	versions := fmt.Sprint(cacheFormat, rewrite.Version, runtime.GOOS, runtime.GOARCH)
+// makers are the files that decide what an entry holds. Entries are filed under
+// their text, so that no change to them can run on stale code.
+//
+//go:embed cache.go imports.go rewrite/*.go
+var makers embed.FS
+
+var toolchain = sync.OnceValue(func() string { return toolchainOf(makers) })
+
+func toolchainOf(makers fs.FS) string {
+	sum := sha256.New()
+	_ = fs.WalkDir(makers, ".", func(name string, _ fs.DirEntry, _ error) error {
+		text, _ := fs.ReadFile(makers, name) // a folder has none
+		_, err := sum.Write(text)
+		return err
+	})
+	versions := fmt.Sprint(sum.Sum(nil), runtime.GOOS, runtime.GOARCH)
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, dep := range info.Deps {
 			if strings.HasSuffix(dep.Path, "/wazero") || strings.HasSuffix(dep.Path, "/extism/go-sdk") {
@@ -53,7 +66,7 @@ var toolchain = sync.OnceValue(func() string {
 		}
 	}
 	return versions
-})
+}
 
 func (c diskCache) entry(digest string) string {
 	return filepath.Join(c.dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(toolchain()+digest))))

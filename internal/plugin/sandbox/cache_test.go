@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/tetratelabs/wabin/wasm"
@@ -140,5 +141,19 @@ func TestTrimKeepsWhatWasUsedLast(t *testing.T) {
 	cache.trim(int64(2 * len("new/"+skeletonFile)))
 	if entries, _ := os.ReadDir(cache.dir); len(entries) != 2 || entries[1].Name() != "new" {
 		t.Errorf("the cache holds %v", entries)
+	}
+}
+
+func TestAChangeToTheRewriteFindsNoOldCode(t *testing.T) {
+	edited := fstest.MapFS{}
+	for _, name := range []string{"cache.go", "imports.go", "rewrite/rewrite.go"} {
+		text, err := makers.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		before := toolchainOf(edited)
+		if edited[name] = (&fstest.MapFile{Data: text}); toolchainOf(edited) == before {
+			t.Errorf("%s is not part of an entry's name", name)
+		}
 	}
 }

@@ -9,40 +9,37 @@ import (
 
 // Command is one run of a WASI program.
 type Command struct {
-	Args  []string // starting with the program's name
-	Stdin []byte
+	Args []string // starting with the program's name
+	// The run sets these. Stderr is only the end of a long one.
+	Stderr   []byte
+	ExitCode int
 }
 
-// CommandResult is what a program left. Stderr is only the end of a long one.
-type CommandResult struct {
-	Stdout, Stderr []byte
-	ExitCode       int
-}
-
-// RunCommand runs a program on an instance of its own. An exit status is a
+// runCommand returns the stdout of an instance of its own. An exit status is a
 // result; a trap or a limit is an error.
-func (p *Pool) RunCommand(ctx context.Context, command Command) (CommandResult, error) {
+func (p *Pool) runCommand(ctx context.Context, call Call) (stdout []byte, err error) {
+	command := call.Command
 	in, err := p.acquire(ctx, "", true)
 	if err != nil {
-		return CommandResult{}, err
+		return nil, err
 	}
 	defer p.putBack(in)
-	var stdout []byte
 	in.configure = func(config wazero.ModuleConfig) wazero.ModuleConfig {
-		return config.WithArgs(command.Args...).WithStdin(bytes.NewReader(command.Stdin)).WithStdout(writerFunc(func(data []byte) {
+		return config.WithArgs(command.Args...).WithStdin(bytes.NewReader(call.Input)).WithStdout(writerFunc(func(data []byte) {
 			if int64(len(stdout)+len(data)) > p.policy.MaxOutput {
 				in.current.fail(tooLargeError("its output", p.policy.MaxOutput))
 			}
 			stdout = append(stdout, data...)
 		}))
 	}
-	r, err := in.execute(ctx, Call{Export: StartExport})
+	r, err := in.execute(ctx, Call{Export: StartExport, OnEffect: call.OnEffect})
 	if err != nil {
-		return CommandResult{}, err
+		return nil, err
 	}
 	if err := r.stopped(); err != nil {
 		err.Stderr = r.stderr()
-		return CommandResult{}, err
+		return nil, err
 	}
-	return CommandResult{Stdout: stdout, Stderr: lastPrinted(r.printed), ExitCode: int(r.status)}, nil
+	command.Stderr, command.ExitCode = lastPrinted(r.printed), int(r.status)
+	return stdout, nil
 }

@@ -14,7 +14,8 @@ import (
 
 // Engine compiles modules, and shares them among those who load the same one.
 type Engine struct {
-	cache diskCache
+	cache  diskCache
+	warned sync.Once
 
 	mu    sync.Mutex
 	slots map[string]*slot
@@ -35,6 +36,8 @@ type Source struct {
 	Digest    string                 // its SHA-256, in hex
 	Read      func() ([]byte, error) // not called if the module is cached
 	OnCompile func()                 // optional; called before a slow load
+	// OnUncached is optional, and called once for an engine whose cache cannot be written.
+	OnUncached func(error)
 }
 
 // Module is one holder's handle on a loaded module.
@@ -65,13 +68,18 @@ func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
 		if err != nil {
 			return nil, err
 		}
-		if e.cache.store(ctx, source.Digest, module) == nil {
+		uncached := e.cache.store(ctx, source.Digest, module)
+		if uncached == nil {
 			if p := e.cache.open(ctx, source.Digest); p != nil {
 				return p, nil
 			}
 		}
 		// The cache is unusable, or the module is invalid and fails here again.
-		return link(withWorkers(ctx), module.Wasm, module.Image, wazero.NewRuntimeConfig(), nil)
+		p, err := link(withWorkers(ctx), module.Wasm, module.Image, wazero.NewRuntimeConfig(), nil)
+		if err == nil && uncached != nil && ctx.Err() == nil && source.OnUncached != nil {
+			e.warned.Do(func() { source.OnUncached(uncached) })
+		}
+		return p, err
 	})
 }
 

@@ -75,6 +75,12 @@ func (r *run) check() {
 	}
 }
 
+func (r *run) act() {
+	if r.call.OnEffect != nil {
+		r.call.OnEffect()
+	}
+}
+
 // execute runs a call. It returns an error if the guest could not be run, or
 // the caller left; how the guest fared is in the run.
 func (in *instance) execute(ctx context.Context, call Call) (*run, error) {
@@ -128,6 +134,7 @@ func (r *run) start() (err error) {
 	if in.mounts, err = mount.Open(in.policy.Mounts, in.policy.Hidden, in.policy.ReadOnly, func() { in.current.check() }); err != nil {
 		return err
 	}
+	in.mounts.OnChange = func() { in.current.act() }
 	in.vars, in.memory = map[string]string{}, allocator{limit: in.policy.Memory, image: in.program.image}
 	config := in.wasiConfig()
 	if in.configure != nil {

@@ -151,6 +151,7 @@ func httpRequest(r *run, s []uint64) {
 	if err := json.Unmarshal(header, &request); err != nil {
 		r.fail(errorf(Crashed, "its HTTP request is malformed: %v", err))
 	}
+	r.act()
 	response, err := r.client.Do(r.ctx, request, r.policy.MaxOutput)
 	r.check()
 	if _, denied := errors.AsType[*egress.DeniedError](err); denied {

@@ -65,6 +65,9 @@ func (m *Module) NewPool(policy Policy, options PoolOptions) *Pool {
 // Call runs an export and returns its output. Time spent waiting for an
 // instance does not count against the deadline.
 func (p *Pool) Call(ctx context.Context, call Call) ([]byte, error) {
+	if call.Command != nil {
+		return p.runCommand(ctx, call)
+	}
 	m, err := p.acquire(ctx, call.Owner, p.options.Fresh || call.Export == StartExport)
 	if err != nil {
 		return nil, err

@@ -69,6 +69,10 @@ type Call struct {
 	Owner  string
 	Export string
 	Input  []byte
+	// Command, if set, runs the module as a program, with Input as its stdin.
+	Command *Command
+	// OnEffect, if set, is called if the guest sends a request or changes a file.
+	OnEffect func()
 	// Host serves the guest's imports from extism:host/user. An error ends the call.
 	Host func(ctx context.Context, name string, input []byte) ([]byte, error)
 	// Log gets the guest's log messages, and at level "debug" what it printed.

@@ -25,6 +25,8 @@ type Module struct {
 	Digest  string // hex SHA-256
 	Read    func() ([]byte, error)
 	Builtin bool
+	// Env is what its instances must be given.
+	Env map[string]string
 	// Paths are the files and folders that it was made from: a change to one
 	// calls for a reload, and no guest may write to one.
 	Paths []string
@@ -65,7 +67,7 @@ func (r Resolver) Latest(ctx context.Context, source string) (Module, error) {
 func (r Resolver) find(ctx context.Context, source, pin string) (Module, error) {
 	if name, ok := strings.CutPrefix(source, "builtin:"); ok {
 		module, err := builtin.Open(ctx, name, r.CacheDir, func() { r.Progress("building " + source) })
-		return Module{Digest: module.Digest, Read: module.Read, Builtin: true}, err
+		return Module{Digest: module.Digest, Read: module.Read, Env: module.Env, Builtin: true}, err
 	}
 	if IsRemote(source) {
 		return r.remote(ctx, source, pin)

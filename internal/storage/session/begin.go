@@ -11,7 +11,6 @@ import (
 	"github.com/agenthost/agenthost/internal/base/names"
 	"github.com/agenthost/agenthost/internal/storage/state"
 	"github.com/agenthost/agenthost/internal/storage/strands"
-	"github.com/agenthost/agenthost/pluginapi"
 )
 
 // The authors of the changes that a session makes itself.
@@ -19,9 +18,6 @@ const (
 	initialAuthor = "initial"
 	strandsAuthor = "strands"
 )
-
-const outcomeUnknown = "Tool call interrupted: outcome unknown. The run stopped before a result was stored, " +
-	"so the tool may or may not have taken effect. It was not run again."
 
 // Options says which session a turn runs in.
 type Options struct {
@@ -91,6 +87,7 @@ func (s *Session) open(ctx context.Context) error {
 		return err
 	}
 	s.snapshot = stored
+	s.created = !files.strands.found && !files.ownerFile.found && !s.agentFile.found && !s.headFile.found
 	if err := s.checkOwner(files); err != nil {
 		return err
 	}
@@ -169,28 +166,5 @@ func (s *Session) repairFiles(ctx context.Context, files sessionFiles) error {
 		return nil
 	}
 	_, err := writeOwn(ctx, s.hold, s.ownerKey(), ownerFile{Version: formatVersion, owner: s.head.owner})
-	return err
-}
-
-// closeOpenCalls answers the tool calls that the log ends with. Without stored
-// results, Strands would run them again.
-func (s *Session) closeOpenCalls(ctx context.Context) error {
-	var results []pluginapi.Block
-	for _, m := range s.view.Messages() {
-		if m.ID < 0 || m.ID != s.head.Next-1 || m.Role != pluginapi.Assistant {
-			continue
-		}
-		for _, call := range m.Content {
-			if call.Type == pluginapi.ToolUseBlock {
-				results = append(results, pluginapi.Block{Type: pluginapi.ToolResultBlock, ID: call.ID, IsError: true, Content: []pluginapi.Block{pluginapi.Text(outcomeUnknown)}})
-				s.warnings = append(s.warnings, fmt.Sprintf("the last turn stopped during a call of %q; its outcome is unknown, and it is not run again", call.Name))
-			}
-		}
-	}
-	if results == nil {
-		return nil
-	}
-	s.agentOutdated = s.agent.EndPause()
-	_, err := s.Append(ctx, pluginapi.User, results, nil)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/storage/stores"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -30,11 +31,13 @@ func (s *Session) End(ctx context.Context, record TurnRecord) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	var err error
-	if s.dirty || s.behind || record.StopReason != "" || record.Error != "" || len(record.Cycles) > 0 {
+	if s.Discarded() {
+		err = stores.DeleteAll(ctx, s.manager.store, s.hold, s.folder())
+	} else if s.dirty || s.behind || record.StopReason != "" || record.Error != "" || len(record.Cycles) > 0 {
 		s.pending.End = &record
 		err = s.commit(ctx)
 	}
-	if err == nil && len(s.warnings) == 0 && s.headFile.usable() {
+	if err == nil && len(s.warnings) == 0 && !s.Discarded() && s.headFile.usable() {
 		s.manager.views.put(&cachedView{layout: s.layout, headDigest: s.headFile.digest(), lastDigest: s.lastDigest, messages: s.view.Messages(), redacted: s.redacted})
 	}
 	// The turn is safe by now, and a lock that cannot be freed ends with its holder.
@@ -43,6 +46,12 @@ func (s *Session) End(ctx context.Context, record TurnRecord) error {
 	}
 	return s.fail("save", err)
 }
+
+// Refuse says that the turn never began, so a session that it created is not kept.
+func (s *Session) Refuse() { s.refused = true }
+
+// Discarded reports whether End leaves no session.
+func (s *Session) Discarded() bool { return s.created && s.refused && s.head.Next == 0 }
 
 // commit writes the journal's record, the head and agent.json, in that order.
 // A record counts only once a head includes it, and a restore makes up for an

@@ -33,11 +33,10 @@ type Info struct {
 
 // List describes every session, the most recently updated first. It takes no lock.
 func (m *Manager) List(ctx context.Context) ([]Info, error) {
-	ids, err := subfolders(ctx, m.store, "", sessionPrefix)
+	ids, err := layout{}.sessionIDs(ctx, m.store)
 	if err != nil {
 		return nil, err
 	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return names.CheckID("session", id) != nil })
 	infos, err := stores.ReadEach(ctx, ids, func(ctx context.Context, id string) (Info, error) {
 		info, _, err := m.describe(ctx, id)
 		if errors.Is(err, ErrNewerFormat) || errors.Is(err, names.ErrInvalidID) {
@@ -68,7 +67,7 @@ func (m *Manager) describe(ctx context.Context, id string) (Info, []*snapshot, e
 	if files.owner.Removing {
 		info.Problem, info.Removing = errRemoving.Error(), true
 	}
-	agents, err := subfolders(ctx, m.store, l.agents(), agentPrefix)
+	agents, err := l.agentIDs(ctx, m.store)
 	if err != nil {
 		return info, nil, err
 	}

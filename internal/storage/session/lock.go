@@ -97,7 +97,7 @@ func (m *Manager) lock(ctx context.Context, id string, wait time.Duration, onWai
 
 	backoff := keys.Backoff{Step: 10 * time.Millisecond, Max: 250 * time.Millisecond}
 	for {
-		lock, err := m.store.Lock(ctx, sessionPrefix+id)
+		lock, err := m.store.Lock(ctx, layout{id: id}.name())
 		if err == nil {
 			return &hold{lock, leaveQueue}, nil
 		}

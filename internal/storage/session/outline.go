@@ -40,8 +40,7 @@ type Saying struct {
 
 // IDs returns the ids of the folders that look like sessions.
 func (m *Manager) IDs(ctx context.Context) ([]string, error) {
-	ids, err := subfolders(ctx, m.store, "", sessionPrefix)
-	return slices.DeleteFunc(ids, func(id string) bool { return names.CheckID("session", id) != nil }), err
+	return layout{}.sessionIDs(ctx, m.store)
 }
 
 // Outline returns ErrNotFound also for a session that is being removed, or
@@ -65,7 +64,7 @@ func (m *Manager) outline(ctx context.Context, id string, withLogs bool) (Outlin
 	known, next := files.owner.owner, map[string]int{}
 	var agents []string
 	if err == nil && (withLogs || known.User == "") {
-		agents, err = subfolders(ctx, m.store, l.agents(), agentPrefix)
+		agents, err = l.agentIDs(ctx, m.store)
 	}
 	for _, agent := range agents {
 		var s *snapshot

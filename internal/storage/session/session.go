@@ -26,6 +26,8 @@ type Session struct {
 	state     *state.State
 	isNew     bool
 	ended     bool
+	// created says that Begin found no session, and refused that the turn never began.
+	created, refused bool
 
 	// pending is the next record of the journal.
 	pending record

@@ -19,10 +19,6 @@ type traceFile struct {
 
 func (*traceFile) check() error { return nil }
 
-func (l layout) traceKey(started time.Time) string {
-	return fmt.Sprintf("%sagenthost/traces/trace_%d.json", l.agentFolder(), started.UnixMicro())
-}
-
 // Edited reports whether a lasting edit has changed a live message.
 func (s *Session) Edited(id int) bool {
 	return len(s.head.Edited[id]) > 0 || slices.ContainsFunc(s.pending.Edits, func(e editRecord) bool {

@@ -91,7 +91,8 @@ func awaitLock(t *testing.T, s store.Store) (store.Lock, error) {
 	backoff := keys.Backoff{Step: time.Millisecond, Max: 200 * time.Millisecond}
 	for {
 		held, err := s.Lock(ctx, "lock")
-		if !errors.Is(err, store.ErrLocked) || backoff.Wait(ctx) != nil {
+		// SeaweedFS can stall the request of a race's loser until it times out.
+		if lost := errors.Is(err, store.ErrLocked) || errors.Is(err, context.DeadlineExceeded); !lost || backoff.Wait(ctx) != nil {
 			return held, err
 		}
 	}
@@ -260,11 +261,8 @@ func testLocks(t *testing.T, a, b store.Store) {
 
 func testExclusion(t *testing.T, a, b store.Store) {
 	put(t, a, "count", "0")
-	together(t, 4, a, b, func(_ int, s store.Store) error {
+	together(t, 8, a, b, func(_ int, s store.Store) error {
 		held, err := awaitLock(t, s)
-		for errors.Is(err, context.DeadlineExceeded) { // SeaweedFS can stall a race's loser for longer than a lease
-			held, err = awaitLock(t, s)
-		}
 		if err != nil {
 			return err
 		}
@@ -272,7 +270,7 @@ func testExclusion(t *testing.T, a, b store.Store) {
 		data, _ := increment(old.Data)
 		return errors.Join(err, errOf(held.Put(t.Context(), "count", data, always)), held.Unlock(t.Context()))
 	})
-	wantValue(t, a, "count", "4")
+	wantValue(t, a, "count", "8")
 }
 
 func testUpdate(t *testing.T, a, b store.Store) {

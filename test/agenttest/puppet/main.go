@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -93,10 +94,16 @@ func act(c *api.Call, action, text string) (outcome any, err error) {
 		return nil, errors.New("the puppet refuses")
 	case "ask":
 		return c.Answers, nil
+	case "who":
+		return c.SessionID + " " + c.UserID + " " + c.Agent, nil
 	case "count":
 		return callsServed, nil
 	case "get":
 		return string(c.HTTP(api.HTTPRequest{URL: text}).Body), nil
+	case "append":
+		file := cmp.Or(text, "/out/log")
+		before, _ := os.ReadFile(file)
+		return "appended", os.WriteFile(file, append(before, 'x'), 0o666)
 	case "read":
 		if c.Result != nil {
 			return c.Text(c.Result.Content)

@@ -13,6 +13,7 @@ import (
 	"github.com/agenthost/agenthost/internal/plugin/builtin"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox"
 	"github.com/agenthost/agenthost/internal/plugin/source"
+	"github.com/agenthost/agenthost/pluginapi"
 )
 
 // firstEntries are what a first run is likely to list: the default agent, the
@@ -29,15 +30,12 @@ var firstEntries = []struct{ name, config string }{
 
 // describeFirstEntries leaves their descriptions beside the packed modules,
 // which spares a first run the loading of plugins that it will not call.
-func describeFirstEntries(ctx context.Context, built, packed string) error {
-	loader := plugin.Loader{Engine: sandbox.NewEngine(""), Resolver: source.Resolver{CacheDir: packed, Progress: func(string) {}}}
+func describeFirstEntries(ctx context.Context, packed string) error {
+	loader := plugin.Loader{Engine: sandbox.NewEngine(""), Resolver: source.Resolver{CacheDir: packed}}.Reporting(func(pluginapi.Event, bool) {})
 	var current []string
 	for _, first := range firstEntries {
-		module, err := loader.Resolve(ctx, filepath.Join(built, first.name+".wasm"), "")
-		if err != nil {
-			return err
-		}
-		module.Builtin = true
+		built, _ := builtin.Packed(os.DirFS(packed), ".", first.name) // just now
+		module := source.Module{Digest: built.Digest, Read: built.Read, Env: built.Env, Builtin: true}
 		entry := config.Plugin{Name: first.name, Config: json.RawMessage(first.config)}
 		if _, err := loader.Describe(ctx, entry, module); err != nil {
 			return fmt.Errorf("%s: %w", first.name, err)

@@ -19,14 +19,14 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, name := range builtin.Names() {
-		if err := builtin.Build(context.Background(), ".", name, filepath.Join(output, name+".wasm"), packed); err != nil {
+		if err := builtin.Build(context.Background(), name, filepath.Join(output, name+".wasm"), packed); err != nil {
 			log.Fatalf("%s: %v", name, err)
 		}
 	}
 	if err := builtin.BuildJoined(context.Background(), filepath.Join(output, "..", "joined.wasm"), packed); err != nil {
 		log.Fatal(err)
 	}
-	if err := describeFirstEntries(context.Background(), output, packed); err != nil {
+	if err := describeFirstEntries(context.Background(), packed); err != nil {
 		log.Fatal(err)
 	}
 }

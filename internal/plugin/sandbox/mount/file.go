@@ -52,15 +52,21 @@ func (f *file) moved(n int, err error) (int, exsys.Errno) {
 	return n, exsys.UnwrapOSError(err)
 }
 
+// changed is for a write: the file may have been opened in an earlier call.
+func (f *file) changed() *os.File {
+	f.folder.set.OnChange()
+	return f.file
+}
+
 func (f *file) Read(b []byte) (int, exsys.Errno)  { return f.moved(f.file.Read(b)) }
-func (f *file) Write(b []byte) (int, exsys.Errno) { return f.moved(f.file.Write(b)) }
+func (f *file) Write(b []byte) (int, exsys.Errno) { return f.moved(f.changed().Write(b)) }
 
 func (f *file) Pread(b []byte, offset int64) (int, exsys.Errno) {
 	return f.moved(f.file.ReadAt(b, offset))
 }
 
 func (f *file) Pwrite(b []byte, offset int64) (int, exsys.Errno) {
-	return f.moved(f.file.WriteAt(b, offset))
+	return f.moved(f.changed().WriteAt(b, offset))
 }
 
 // fileOffset keeps go vet from taking wazero's Seek for a faulty io.Seeker.
@@ -98,9 +104,11 @@ func (f *file) Readdir(n int) ([]exsys.Dirent, exsys.Errno) {
 	return entries, 0
 }
 
-func (f *file) Truncate(size int64) exsys.Errno { return exsys.UnwrapOSError(f.file.Truncate(size)) }
-func (f *file) Sync() exsys.Errno               { return exsys.UnwrapOSError(f.file.Sync()) }
-func (f *file) Datasync() exsys.Errno           { return f.Sync() }
+func (f *file) Truncate(size int64) exsys.Errno {
+	return exsys.UnwrapOSError(f.changed().Truncate(size))
+}
+func (f *file) Sync() exsys.Errno     { return exsys.UnwrapOSError(f.file.Sync()) }
+func (f *file) Datasync() exsys.Errno { return f.Sync() }
 
 func (f *file) Utimens(accessed, modified int64) exsys.Errno {
 	return f.folder.Utimens(f.place.path, accessed, modified)

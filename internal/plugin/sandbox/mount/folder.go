@@ -114,6 +114,7 @@ func (f *folder) mayWrite(p place) exsys.Errno {
 	case p.info != nil && p.info.Mode().IsRegular() && (f.set.readOnly.hasFile(p.info) || f.set.hidden.hasFile(p.info)):
 		return exsys.EPERM
 	}
+	f.set.OnChange()
 	return 0
 }
 

@@ -27,6 +27,8 @@ type Mount struct {
 
 // Set is the mounts of one guest instance. It is not safe for concurrent use.
 type Set struct {
+	// OnChange is called before a file or folder is changed.
+	OnChange func()
 	rules
 	folders []*folder
 	open    map[*file]struct{}
@@ -39,7 +41,7 @@ type Set struct {
 // check runs before every read and write, and panics to stop the guest: one
 // WASI call can ask for millions of them.
 func Open(mounts []Mount, hidden, readOnly []string, check func()) (*Set, error) {
-	s := &Set{open: map[*file]struct{}{}, check: check}
+	s := &Set{open: map[*file]struct{}{}, check: check, OnChange: func() {}}
 	if len(mounts) == 0 {
 		return s, nil
 	}

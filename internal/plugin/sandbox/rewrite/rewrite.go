@@ -2,9 +2,6 @@ package rewrite
 
 import "fmt"
 
-// Version changes whenever the output does; caches are keyed on it.
-const Version = 3
-
 // The added import, of type ()->i32. It returns the next countdown, or aborts
 // the guest.
 const (

@@ -1,4 +1,4 @@
-package host
+package agent
 
 import (
 	"context"
@@ -6,10 +6,11 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agenthost/agenthost/internal/base/filewatch"
+	"github.com/agenthost/agenthost/internal/base/lock"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -26,12 +27,14 @@ var errStillChanging = errors.New("the files are still being written")
 
 // watcher knows which files the agent was made from, and how they were then.
 type watcher struct {
-	reloading sync.Mutex // guards stamps and used
+	reloading lock.Mutex // guards stamps and used
 	stamps    filewatch.Stamps
 	used      []string
+	// slow is set during a reload, to whether it has begun to download, build or compile.
+	slow atomic.Pointer[bool]
 
-	cancel context.CancelFunc
-	done   sync.WaitGroup
+	ctx  context.Context // ends at Close
+	stop context.CancelFunc
 }
 
 func (w *watcher) follow(readAfter time.Time, paths []string) {
@@ -44,60 +47,67 @@ func (w *watcher) follow(readAfter time.Time, paths []string) {
 	}
 }
 
-func (w *watcher) stop() {
-	if w.cancel != nil {
-		w.cancel()
-		w.done.Wait()
+func (a *Agent) watch() {
+	for {
+		select {
+		case <-time.After(watchInterval):
+			a.reloadIfChanged()
+		case <-a.watcher.ctx.Done():
+			return
+		}
 	}
 }
 
-func (a *Agent) watch() {
-	ctx, cancel := context.WithCancel(context.Background())
-	a.watcher.cancel = cancel
-	a.watcher.done.Go(func() {
-		ticker := time.NewTicker(watchInterval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				a.reloadIfChanged(ctx)
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
+// catchUp reloads if the files have changed, and reports whether it saw that
+// through. It does not wait for slow work that was already under way.
+func (a *Agent) catchUp(ctx context.Context) bool {
+	if slow := a.watcher.slow.Load(); slow != nil && *slow {
+		return false
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		a.reloadIfChanged()
+	}()
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // reloadIfChanged reports the outcome as an event.
-func (a *Agent) reloadIfChanged(ctx context.Context) {
+func (a *Agent) reloadIfChanged() {
 	w := &a.watcher
-	w.reloading.Lock()
-	defer w.reloading.Unlock()
-	now := w.stamps.Again()
-	if now.Equal(w.stamps) {
-		return
-	}
-	for range maxSettling {
-		select {
-		case <-time.After(settlingTime):
-		case <-ctx.Done():
-			return
+	_ = w.reloading.Do(w.ctx, func() error {
+		now := w.stamps.Again()
+		if now.Equal(w.stamps) {
+			return nil
 		}
-		before := now
-		if now = now.Again(); now.Equal(before) {
-			_ = a.reload(ctx, now)
-			return
+		for range maxSettling {
+			select {
+			case <-time.After(settlingTime):
+			case <-w.ctx.Done():
+				return nil
+			}
+			before := now
+			if now = now.Again(); now.Equal(before) {
+				return a.reload(w.ctx, now)
+			}
 		}
-	}
+		return nil
+	})
 }
 
-// Reload reads the agent's files now, without waiting for a change to be noticed.
-// New turns get the new plugins, and running ones finish with the old. On an
-// error, nothing changes.
-func (a *Agent) Reload(ctx context.Context) error {
-	a.watcher.reloading.Lock()
-	defer a.watcher.reloading.Unlock()
-	return a.reload(ctx, a.watcher.stamps.Again())
+// Reload reads the agent's files now.
+func (a *Agent) Reload(ctx context.Context) error { return a.reloadGuarding(ctx, plugin.Guarded{}) }
+
+func (a *Agent) reloadGuarding(ctx context.Context, more plugin.Guarded) error {
+	return a.watcher.reloading.Do(ctx, func() error {
+		a.options.guarded = a.options.guarded.And(more)
+		return a.reload(ctx, a.watcher.stamps.Again())
+	})
 }
 
 func (a *Agent) reload(ctx context.Context, now filewatch.Stamps) error {
@@ -107,20 +117,25 @@ func (a *Agent) reload(ctx context.Context, now filewatch.Stamps) error {
 	}
 	defer a.release(old)
 	w := &a.watcher
+	w.slow.Store(new(false))
+	defer w.slow.Store(nil)
 	before := w.stamps
 	w.stamps, w.used = now, nil
 
 	next, err := a.load(ctx, old)
 	changed := err == nil && next.inputs != old.inputs
 	if changed {
-		err = next.plugins.PrepareNew(ctx, old.plugins)
+		err = next.Plugins.PrepareNew(ctx, old.Plugins)
+	}
+	if err == nil {
+		err = next.updateSubagents(ctx, old, a.options.NoWatch)
 	}
 	torn := configChanged(now, old)
 	if torn && err == nil {
 		err = errStillChanging
 	}
 	if next != nil && (err != nil || !changed) {
-		next.plugins.Close()
+		next.Plugins.Close()
 	}
 	if err != nil && (torn || ctx.Err() != nil) {
 		w.stamps = before // so that the watcher tries again
@@ -138,7 +153,7 @@ func (a *Agent) reload(ctx context.Context, now filewatch.Stamps) error {
 		}
 		return err
 	case changed:
-		a.install(next)
+		_ = a.install(next)
 		a.emit(pluginapi.Event{Type: pluginapi.SwapEvent, Text: "reloaded: " + describeSwap(old, next)})
 	case lastError != nil:
 		a.emit(pluginapi.Event{Type: pluginapi.SwapEvent, Text: "reloaded: the files are sound again, and nothing has changed"})
@@ -152,23 +167,23 @@ func (a *Agent) reload(ctx context.Context, now filewatch.Stamps) error {
 }
 
 // configChanged reports whether agent.toml or .env differs from its stamp.
-func configChanged(stamps filewatch.Stamps, g *generation) bool {
+func configChanged(stamps filewatch.Stamps, g *Generation) bool {
 	own := filewatch.Stamps{}
-	for _, path := range g.config.Files {
+	for _, path := range g.Config.Files {
 		own[path] = stamps[path]
 	}
 	return !own.Again().Equal(own)
 }
 
-func describeSwap(old, next *generation) string {
-	find := func(g *generation, name string) *plugin.Plugin {
-		if i := slices.IndexFunc(g.plugins.Plugins, func(p *plugin.Plugin) bool { return p.Name() == name }); i >= 0 {
-			return g.plugins.Plugins[i]
+func describeSwap(old, next *Generation) string {
+	find := func(g *Generation, name string) *plugin.Plugin {
+		if i := slices.IndexFunc(g.Plugins.Plugins, func(p *plugin.Plugin) bool { return p.Name() == name }); i >= 0 {
+			return g.Plugins.Plugins[i]
 		}
 		return nil
 	}
 	var changes []string
-	for _, p := range next.plugins.Plugins {
+	for _, p := range next.Plugins.Plugins {
 		was := find(old, p.Name())
 		if was == nil {
 			changes = append(changes, "added "+p.Name())
@@ -180,7 +195,7 @@ func describeSwap(old, next *generation) string {
 			changes = append(changes, "changed "+p.Name())
 		}
 	}
-	for _, p := range old.plugins.Plugins {
+	for _, p := range old.Plugins.Plugins {
 		if find(next, p.Name()) == nil {
 			changes = append(changes, "removed "+p.Name())
 		}
@@ -188,7 +203,7 @@ func describeSwap(old, next *generation) string {
 	if next.modelInputs != old.modelInputs {
 		changes = append(changes, "changed the model")
 	}
-	if changes == nil || next.config.Agent != old.config.Agent {
+	if changes == nil || next.Config.Agent != old.Config.Agent {
 		changes = append(changes, "changed the settings")
 	}
 	return strings.Join(changes, ", ")

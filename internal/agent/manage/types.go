@@ -1,7 +1,4 @@
-// Package workbench is what `agenthost plugin` needs of the host. The command
-// cannot import host/internal, and whatever package host exports is promised
-// for good, so host hands its implementation over here.
-package workbench
+package manage
 
 import (
 	"context"
@@ -9,28 +6,6 @@ import (
 
 	"github.com/agenthost/agenthost/pluginapi"
 )
-
-// Open is set by importing package host. An empty configFile means
-// ./agent.toml, which need not exist.
-var Open func(configFile string, onEvent func(pluginapi.Event)) (Bench, error)
-
-// Bench finds out about, installs, builds and tries plugins.
-type Bench interface {
-	// Inspect describes an entry of the config, or else a source.
-	Inspect(ctx context.Context, nameOrSource string, settings Settings) (Module, error)
-	// PlanAdd works out a new entry.
-	PlanAdd(ctx context.Context, source string, settings Settings) (Plan, error)
-	// Pinned names the entries that do not follow their source by themselves.
-	Pinned() ([]string, error)
-	// PlanUpdate fetches an entry's module again, from newSource if that is set.
-	PlanUpdate(ctx context.Context, name, newSource string, settings Settings) (Plan, error)
-	// Build compiles the Go package in dir to the file output.
-	Build(ctx context.Context, dir, output string) (Module, error)
-	// Call runs one tool or hook of one plugin, with no model.
-	Call(ctx context.Context, call Call) (Outcome, error)
-	// Builtins names the bundled plugins.
-	Builtins() []string
-}
 
 // Settings are the parts of an entry that flags give. Paths start from the
 // working folder.

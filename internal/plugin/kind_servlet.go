@@ -12,6 +12,12 @@ import (
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
+// The kinds that speak MCP through Extism.
+const (
+	HyperMCP Kind = "hyper-mcp" // version 2: list_tools and call_tool
+	Servlet  Kind = "servlet"   // mcp.run and hyper-mcp version 1: describe and call
+)
+
 // dialect is one way to put MCP's tools/list and tools/call into Extism exports.
 type dialect struct {
 	listExport, listInput string
@@ -27,11 +33,22 @@ var (
 	servlet  = dialect{"describe", "", "call", `{"method":"tools/call","params":%s}`}
 )
 
-func dialectOf(kind Kind) dialect {
-	if kind == HyperMCP {
-		return hyperMCP
-	}
-	return servlet
+func (d dialect) recognise(info sandbox.Info) (bool, error) {
+	return exports(info, d.listExport) && exports(info, d.callExport), nil
+}
+
+func (d dialect) describe(ctx context.Context, p *probe, into *Description) (err error) {
+	into.ChangesTools, into.MayUse = p.info.Imports(sandbox.UserModule, toolsChangedImport), mayUse(p.info)
+	host := &servletHost{policy: &sandbox.Policy{Config: extismConfig(p.entry)}}
+	into.Manifest.Tools, err = d.listTools(func(call sandbox.Call) ([]byte, error) {
+		call.Host = host.serve
+		return p.call(ctx, call)
+	})
+	return err
+}
+
+func (d dialect) runner(g *guest, description Description) Runner {
+	return &servletRunner{g, d, description.ChangesTools}
 }
 
 // listTools asks for the module's tools, through call.

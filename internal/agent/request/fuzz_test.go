@@ -1,4 +1,4 @@
-package dispatch
+package request
 
 import (
 	"encoding/json"

@@ -1,6 +1,7 @@
-package host
+package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -17,13 +18,14 @@ import (
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
-// generation is the agent as one reading of its files made it. A turn holds one
+// Generation is the agent as one reading of its files made it. A turn holds one
 // generation throughout; the last holder of a replaced one closes it.
-type generation struct {
-	config  *config.Config
-	model   *provider.Client // nil with Options.NoModel
-	plugins *plugin.Set
-	loaded  time.Time
+type Generation struct {
+	Config  *config.Config
+	Model   *provider.Client // nil with Options.NoModel
+	Plugins *plugin.Set
+	Loaded  time.Time
+	guarded plugin.Guarded
 	// modelInputs and inputs tell whether another reading differs.
 	modelInputs, inputs fingerprint
 
@@ -39,40 +41,45 @@ func fingerprintOf(values ...any) fingerprint {
 
 // load builds a generation beside previous, which is nil for the first, and
 // tells the watcher what it read.
-func (a *Agent) load(ctx context.Context, previous *generation) (*generation, error) {
-	g := &generation{loaded: time.Now()}
-	var err error
-	if g.config, err = a.options.loadConfig(); err != nil {
-		return nil, err
+func (a *Agent) load(ctx context.Context, previous *Generation) (*Generation, error) {
+	cfg, err := a.options.Config, error(nil)
+	g := &Generation{Loaded: time.Now()}
+	if cfg == nil {
+		if cfg, err = config.Load(a.options.Options); err != nil {
+			return nil, err
+		}
 	}
-	cfg := g.config
-	if previous == nil && cfg.File != "" {
-		a.options.ConfigFile = cfg.File // the process may change its folder
+	if g.Config = cfg; previous == nil {
+		a.options.File = cmp.Or(cfg.File, a.options.File) // the process may change its folder
+		if a.name = cfg.Agent.Name; a.name == config.DefaultAgent {
+			a.name = cmp.Or(a.options.entry, a.name)
+		}
 	}
-	family, err := readFamily(cfg, a.lineage.guarded)
-	a.watcher.follow(g.loaded, slices.Concat(cfg.Files, localSources(cfg), family.files))
+	family, err := readFamily(cfg, a.options.guarded, a.playsScript())
+	a.watcher.follow(g.Loaded, slices.Concat(cfg.Files, localSources(cfg), family.files))
 	if err != nil {
 		return nil, err
 	}
 
 	a.options.omitFrom(cfg) // only now: the files of an omitted entry stay guarded
-	around := plugin.Context{Guarded: family.guarded, Extra: a.subagents(cfg, family.guarded)}
-	around.Follow = func(paths []string) { a.watcher.follow(g.loaded, paths) }
+	g.guarded = family.guarded
+	around := plugin.Context{Guarded: family.guarded, Extra: a.subagents(cfg, family.guarded), NoOffloading: a.options.WholeResults}
+	around.Follow = func(paths []string) { a.watcher.follow(g.Loaded, paths) }
 	if previous != nil {
-		if cfg.Storage != previous.config.Storage || cfg.Agent.Name != previous.config.Agent.Name || cfg.Agent.App != previous.config.Agent.App {
+		if cfg.Storage != previous.Config.Storage || cfg.Agent.Name != previous.Config.Agent.Name || cfg.Agent.App != previous.Config.Agent.App {
 			return nil, errors.New("[storage], and name and app under [agent], cannot change while the agent runs, as its conversations would be left behind: restart it")
 		}
-		around.Previous = previous.plugins
+		around.Previous = previous.Plugins
 	}
 	if err := a.openModel(g, previous); err != nil {
 		return nil, err
 	}
-	if g.plugins, err = a.loader.Load(ctx, cfg, around); err != nil {
+	if g.Plugins, err = a.options.Loader.Load(ctx, cfg, around); err != nil {
 		return nil, err
 	}
 
 	var digests []string
-	for _, p := range g.plugins.Plugins {
+	for _, p := range g.Plugins.Plugins {
 		digests = append(digests, p.Digest)
 	}
 	g.inputs = fingerprintOf(g.modelInputs, cfg.Agent, cfg.State, cfg.Plugins, cfg.MCP, cfg.Subagents, digests, family.guarded)
@@ -84,13 +91,13 @@ func (o Options) omitFrom(cfg *config.Config) {
 		return
 	}
 	cfg.Plugins = slices.DeleteFunc(cfg.Plugins, func(entry config.Plugin) bool {
-		return o.Omit(PluginInfo{Name: entry.Name, Source: entry.Source})
+		return o.Omit(entry.Name, entry.Source, "")
 	})
 	cfg.MCP = slices.DeleteFunc(cfg.MCP, func(entry config.MCP) bool {
-		return o.Omit(PluginInfo{Name: entry.Name, Source: mcpclient.Source(entry), Kind: string(plugin.MCP)})
+		return o.Omit(entry.Name, mcpclient.Source(entry), plugin.MCP)
 	})
 	cfg.Subagents = slices.DeleteFunc(cfg.Subagents, func(entry config.Subagent) bool {
-		return o.Omit(PluginInfo{Name: entry.Name, Source: entry.File, Kind: string(subagentKind)})
+		return o.Omit(entry.Name, entry.File, subagentKind)
 	})
 }
 
@@ -109,8 +116,8 @@ func localSources(cfg *config.Config) []string {
 }
 
 // openModel keeps an unchanged model, with its connections or its place in a script.
-func (a *Agent) openModel(g, previous *generation) (err error) {
-	cfg := g.config
+func (a *Agent) openModel(g, previous *Generation) (err error) {
+	cfg := g.Config
 	// An unreadable file is reported by whoever needs it.
 	env, _ := os.ReadFile(filepath.Join(cfg.Dir, ".env"))
 	var script []byte
@@ -119,18 +126,18 @@ func (a *Agent) openModel(g, previous *generation) (err error) {
 	}
 	g.modelInputs = fingerprintOf(cfg.Model, env, script)
 	switch {
-	case a.options.NoModel:
+	case a.options.NoModel && (!a.options.scripted || cfg.Model.Provider != "script"):
 	case previous != nil && previous.modelInputs == g.modelInputs:
-		g.model = previous.model
+		g.Model = previous.Model
 	default:
-		g.model, err = provider.Open(cfg.Model, cfg.Getenv)
+		g.Model, err = provider.Open(cfg.Model, cfg.Getenv)
 	}
 	return err
 }
 
-// install makes next, which is nil for Close, the generation of new turns. It
-// reports whether there was one before.
-func (a *Agent) install(next *generation) bool {
+// install makes next, which is nil for Close, the generation of new turns. Its
+// error says that there was none before.
+func (a *Agent) install(next *Generation) error {
 	if next != nil {
 		next.holders = 1
 		a.alive.Add(1)
@@ -140,29 +147,28 @@ func (a *Agent) install(next *generation) bool {
 	a.current, a.swapError = next, nil
 	a.mu.Unlock()
 	if next != nil {
-		for _, warning := range next.plugins.Warnings {
-			if old == nil || !slices.Contains(old.plugins.Warnings, warning) {
+		for _, warning := range next.Plugins.Warnings {
+			if old == nil || !slices.Contains(old.Plugins.Warnings, warning) {
 				a.emit(pluginapi.Event{Type: pluginapi.WarningEvent, Text: warning})
 			}
 		}
 	}
-	if old != nil {
-		a.release(old)
+	if old == nil {
+		return ErrClosed
 	}
-	return old != nil
+	a.release(old)
+	return nil
 }
 
-// config is what a turn that began now would run by.
-func (a *Agent) config() *config.Config {
+// Current returns what a turn that began now would run by, or nil once closed,
+// and why the files as they are could not be loaded.
+func (a *Agent) Current() (_ *Generation, swapError error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.current == nil {
-		return &config.Config{}
-	}
-	return a.current.config
+	return a.current, a.swapError
 }
 
-func (a *Agent) acquire() (*generation, error) {
+func (a *Agent) acquire() (*Generation, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.current == nil {
@@ -172,13 +178,13 @@ func (a *Agent) acquire() (*generation, error) {
 	return a.current, nil
 }
 
-func (a *Agent) release(g *generation) {
+func (a *Agent) release(g *Generation) {
 	a.mu.Lock()
 	g.holders--
 	last := g.holders == 0
 	a.mu.Unlock()
 	if last {
-		g.plugins.Close()
+		g.Plugins.Close()
 		a.alive.Done()
 	}
 }

@@ -1,4 +1,4 @@
-package dispatch
+package request
 
 import (
 	"slices"
@@ -7,25 +7,23 @@ import (
 )
 
 // Outline describes the request by what it shares with the log.
-func (d *Dispatcher) Outline() *api.RequestOutline {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+func (r *Request) Outline() *api.RequestOutline {
 	outline := &api.RequestOutline{IDs: [][2]int{}}
-	for _, m := range d.view().Messages() {
+	for _, m := range r.Messages() {
 		if n := len(outline.IDs); n > 0 && m.ID > 0 && outline.IDs[n-1][1] == m.ID-1 {
 			outline.IDs[n-1][1] = m.ID
 		} else {
 			outline.IDs = append(outline.IDs, [2]int{m.ID, m.ID})
 		}
 		replaces := func(edit api.Edit) bool { return edit.Op == api.EditReplace && edit.ID == m.ID }
-		if m.ID < 0 || d.Session.Edited(m.ID) || slices.ContainsFunc(d.request.draft.changes, replaces) {
+		if m.ID < 0 || r.Session.Edited(m.ID) || slices.ContainsFunc(r.draft.changes, replaces) {
 			m.Content = withoutData(m.Content)
 			outline.Edited = append(outline.Edited, m)
 		}
 	}
-	if d.outlined != d.toolbox {
-		d.outlined, outline.Tools = d.toolbox, []api.ToolSpec{}
-		for _, tool := range d.toolbox.ForModel {
+	if r.outlined != r.Tools {
+		r.outlined, outline.Tools = r.Tools, []api.ToolSpec{}
+		for _, tool := range r.Tools.ForModel {
 			outline.Tools = append(outline.Tools, api.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 		}
 	}

@@ -1,0 +1,129 @@
+// Package agent runs a loaded agent.toml: its turns, its swaps and its
+// subagents. Package host is its public face.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/plugin/sandbox"
+	"github.com/agenthost/agenthost/internal/plugin/source"
+	"github.com/agenthost/agenthost/internal/storage"
+	"github.com/agenthost/agenthost/pluginapi"
+)
+
+// Options says which agent to open. host.Options explains most fields.
+type Options struct {
+	config.Options
+	// Config, if set, stands in for the file.
+	Config *config.Config
+	Omit   func(name, source string, kind plugin.Kind) bool
+	// Loader is that of NewLoader. Agents that share one share compiled modules.
+	Loader                      *plugin.Loader
+	SessionStore, ArtifactStore store.Store
+	NoWatch, WholeResults       bool
+	OnEvent                     func(pluginapi.Event)
+
+	lineage
+}
+
+// Agent is safe for concurrent use.
+type Agent struct {
+	Storage *storage.Storage
+
+	options  Options
+	name     string
+	emitting sync.Mutex
+	direct   directCalls
+	watcher  watcher
+	running  atomic.Int32 // turns
+
+	mu        sync.Mutex
+	current   *Generation // nil once closed
+	swapError error
+	// alive counts the generations that have yet to be closed.
+	alive sync.WaitGroup
+}
+
+// Open loads and checks a config and its plugins.
+func Open(ctx context.Context, options Options) (*Agent, error) {
+	a := &Agent{options: options}
+	a.options.Loader = options.Loader.Reporting(func(event pluginapi.Event, slow bool) {
+		if during := a.watcher.slow.Load(); slow && during != nil {
+			a.watcher.slow.CompareAndSwap(during, &slow)
+		}
+		a.emit(event)
+	})
+	first, err := a.load(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	if a.Storage, err = storage.Open(ctx, first.Config, options.SessionStore, options.ArtifactStore); err != nil {
+		first.Plugins.Close()
+		return nil, err
+	}
+	_ = a.install(first)
+	a.watcher.ctx, a.watcher.stop = context.WithCancel(context.Background())
+	if !options.NoWatch {
+		go a.watch()
+	}
+	return a, nil
+}
+
+// NewLoader returns a loader with the given cache, or the user's.
+func NewLoader(cacheDir string) (*plugin.Loader, error) {
+	if cacheDir = cmp.Or(cacheDir, os.Getenv("AGENTHOST_CACHE_DIR")); cacheDir == "" {
+		// A shared folder such as /tmp will not do: the cache holds machine code.
+		home, err := os.UserCacheDir()
+		if err != nil {
+			return nil, errors.New("there is no folder for the cache of compiled modules: set HOME or AGENTHOST_CACHE_DIR")
+		}
+		cacheDir = filepath.Join(home, "agenthost")
+	}
+	cacheDir, err := filepath.Abs(cacheDir)
+	return &plugin.Loader{Engine: sandbox.NewEngine(cacheDir), Resolver: source.Resolver{CacheDir: cacheDir}}, err
+}
+
+// emit passes on an event that belongs to no turn.
+func (a *Agent) emit(event pluginapi.Event) {
+	a.emitting.Lock()
+	defer a.emitting.Unlock()
+	if event.Agent = cmp.Or(event.Agent, a.name); a.options.OnEvent != nil {
+		a.options.OnEvent(event)
+	}
+}
+
+// Check does what Open leaves for later, short of calling the model.
+func (a *Agent) Check(ctx context.Context) error {
+	g, err := a.acquire()
+	if err != nil {
+		return err
+	}
+	defer a.release(g)
+	err = errors.Join(g.Plugins.Prepare(ctx), a.Storage.Check(ctx))
+	if a.options.Omit == nil {
+		err = errors.Join(err, g.Plugins.CheckMentions())
+	}
+	if g.Model != nil {
+		err = errors.Join(err, g.Model.Check(ctx))
+	}
+	return err
+}
+
+// Close waits for running turns to end, and frees everything.
+func (a *Agent) Close() error {
+	a.watcher.stop()
+	closedBefore := a.watcher.reloading.Do(context.Background(), func() error { return a.install(nil) }) != nil
+	if a.alive.Wait(); closedBefore {
+		return nil
+	}
+	return a.Storage.Close()
+}

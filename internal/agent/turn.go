@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/agenthost/agenthost/internal/agent/dispatch"
+	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/agent/telemetry"
+	"github.com/agenthost/agenthost/internal/agent/turn"
+	"github.com/agenthost/agenthost/internal/config"
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+// unlimitedContext stands in for the context size where there is no model.
+const unlimitedContext = 1 << 30
+
+// Prompt is what a turn is to answer. host.Turn explains the fields.
+type Prompt struct {
+	Text        string
+	Attachments []api.Block
+	State       []api.StateChange
+	Schema      json.RawMessage
+}
+
+// Run runs a turn.
+func (a *Agent) Run(ctx context.Context, options turn.Options, prompt Prompt) (outcome loop.Outcome) {
+	cfg := &config.Config{}
+	if g, _ := a.Current(); g != nil {
+		cfg = g.Config
+	}
+	ctx, end := telemetry.Turn(ctx, cfg, options.SessionID)
+	defer func() { end(outcome.StopReason, outcome.Usage) }()
+	outcome, err := a.run(ctx, options, prompt)
+	if outcome.StopReason = cmp.Or(outcome.StopReason, api.StopError); err != nil {
+		outcome.Err = Exported(err)
+	}
+	if err = outcome.Err; ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+		outcome.StopReason, outcome.Err = api.StopInterrupted, marked{err, ctx.Err()}
+	}
+	return outcome
+}
+
+// run's error refuses the turn; that of a turn which began is in the outcome.
+func (a *Agent) run(ctx context.Context, options turn.Options, prompt Prompt) (outcome loop.Outcome, err error) {
+	in := loop.Input{Prompt: slices.Clone(prompt.Attachments), State: prompt.State}
+	if strings.TrimSpace(prompt.Text) != "" {
+		in.Prompt = slices.Insert(in.Prompt, 0, api.Text(prompt.Text))
+	}
+	if len(in.Prompt) == 0 {
+		return outcome, Invalid(errors.New("the prompt is empty"))
+	}
+	if a.options.NoModel && !a.options.scripted {
+		return outcome, Invalid(errors.New("the agent was opened without a model"))
+	}
+	if prompt.Schema != nil {
+		if in.Format, err = loop.NewFormat(prompt.Schema); err != nil {
+			return outcome, Invalid(err)
+		}
+	}
+
+	t, ctx, err := a.Begin(ctx, options)
+	if err != nil {
+		return outcome, err
+	}
+	defer t.Close()
+	outcome = loop.Run(ctx, t, in)
+	if t.SessionID == "" {
+		t.Plugins.Release(t.Conversation())
+	} else if !t.Session.Discarded() {
+		// Without this, as after Ctrl-C, a search finds the new messages by itself, though perhaps later.
+		if err := t.Storage.Memory.Touch(ctx, t.UserID, t.SessionID); err != nil && ctx.Err() == nil {
+			t.Warn("the turn is stored, but memory may take a while to find it: " + err.Error())
+		}
+	}
+	if errors.As(outcome.Err, new(loop.StateError)) {
+		return outcome, outcome.Err
+	}
+	return outcome, nil
+}
+
+// Begin begins a turn on the current generation. The caller must defer its Close.
+func (a *Agent) Begin(ctx context.Context, options turn.Options) (*turn.Turn, context.Context, error) {
+	// An idle agent takes up a change first, so that an edit shows in the very
+	// next turn. A busy one leaves that to the watcher, and keeps nobody waiting.
+	stale := a.running.Add(1) == 1 && !a.options.NoWatch && !a.catchUp(ctx)
+	g, err := a.acquire()
+	if err != nil {
+		a.running.Add(-1)
+		return nil, nil, err
+	}
+	on := turn.Agent{Name: a.name, Config: g.Config, Plugins: g.Plugins, Storage: a.Storage, ContextTokens: unlimitedContext, Release: func() {
+		a.release(g)
+		a.running.Add(-1)
+	}}
+	if g.Model != nil {
+		on.Model = telemetry.Model{Model: g.Model, Config: &g.Config.Model, Session: options.SessionID}
+		on.ContextTokens = g.Model.ContextTokens()
+	} else if a.options.scripted && options.Parent.Root().Model != nil {
+		on.Model, on.ContextTokens = scriptOf{options.Parent.Root()}, options.Parent.Root().ContextTokens
+	}
+	options.RunID = cmp.Or(options.RunID, rand.Text())
+	t, ctx, err := turn.Begin(ctx, on, options)
+	if stale && err == nil && ctx.Err() == nil {
+		t.Warn("a reload is still under way, so this turn runs with the plugins as they were")
+	}
+	return t, ctx, Exported(err)
+}
+
+// SetState changes a session's state between turns, and returns all of it.
+func (a *Agent) SetState(ctx context.Context, options turn.Options, changes []api.StateChange) (map[string]json.RawMessage, error) {
+	t, ctx, err := a.Begin(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	err = t.End(ctx, Exported(dispatch.New(t).SetUserState(ctx, changes)))
+	return t.Session.State().Stored(), err
+}
