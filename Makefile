@@ -83,7 +83,7 @@ DURATION ?= 10m
 soak: plugins
 	go test ./internal/front/server -run '^$$' -bench '^BenchmarkSoak$$' -benchtime $(DURATION) -timeout 0
 
-# agenthost beside Strands and Fantasy. docs/performance.md has the method.
+# agenthost beside Strands and Fantasy. docs/internals/performance.md has the method.
 .PHONY: bench
 bench: build
 	@bash scripts/install/python.sh

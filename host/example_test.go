@@ -84,13 +84,13 @@ func TestTheGuidesSnippetsAreFromTheExamples(t *testing.T) {
 		return string(data)
 	}
 	examples := words(read("host", "example_test.go"))
-	snippets := regexp.MustCompile("(?s)```go\\s(.*?)```").FindAllStringSubmatch(read("docs", "go-api.md"), -1)
+	snippets := regexp.MustCompile("(?s)```go\\s(.*?)```").FindAllStringSubmatch(read("docs", "guide", "go-api.md"), -1)
 	if len(snippets) == 0 {
-		t.Error("docs/go-api.md has no Go")
+		t.Error("go-api.md has no Go")
 	}
 	for _, snippet := range snippets {
 		if !strings.Contains(examples, words(snippet[1])) {
-			t.Errorf("no example runs this part of docs/go-api.md:\n%s", snippet[1])
+			t.Errorf("no example runs this part of go-api.md:\n%s", snippet[1])
 		}
 	}
 }

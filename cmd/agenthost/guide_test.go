@@ -15,7 +15,7 @@ import (
 
 // The guide's commands run in order, and its TOML is added to agent.toml.
 func TestGettingStarted(t *testing.T) {
-	guide, err := os.ReadFile(checkout.Path("docs", "getting-started.md"))
+	guide, err := os.ReadFile(checkout.Path("docs", "guide", "getting-started.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,15 +41,20 @@ func TestGettingStarted(t *testing.T) {
 }
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
-	pages, _ := filepath.Glob(checkout.Path("docs", "*.md"))
+	pages, _ := filepath.Glob(checkout.Path("docs", "*", "*.md"))
+	if len(pages) == 0 {
+		t.Fatal("docs has no pages")
+	}
 	for _, page := range append(pages, checkout.Path("README.md")) {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]+)?\)`).FindAllStringSubmatch(string(text), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-				t.Errorf("%s: %v", filepath.Base(page), err)
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(string(text), -1) {
+			target, err := os.ReadFile(filepath.Join(filepath.Dir(page), link[1]))
+			slugs := regexp.MustCompile(`[^\w#\n-]`).ReplaceAllString(strings.ToLower(strings.ReplaceAll(string(target), " ", "-")), "")
+			if err != nil || link[2] != "" && !strings.Contains(slugs, "#-"+link[2]+"\n") {
+				t.Errorf("%s: %s leads nowhere (%v)", filepath.Base(page), link[0], err)
 			}
 		}
 	}

@@ -64,9 +64,9 @@ func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // copyExample is `example PAGE FILE`: it writes the first TOML block of a page
-// in docs/ to FILE.
+// in docs/guide to FILE.
 func copyExample(ts *testscript.TestScript, _ bool, args []string) {
-	_, rest, found := strings.Cut(ts.ReadFile(checkout.Path("docs", args[0])), "```toml\n")
+	_, rest, found := strings.Cut(ts.ReadFile(checkout.Path("docs", "guide", args[0])), "```toml\n")
 	if !found {
 		ts.Fatalf("%s has no TOML block", args[0])
 	}

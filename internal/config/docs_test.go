@@ -11,7 +11,7 @@ import (
 )
 
 func TestTheManualHasEveryKeyAndItsExamplesLoad(t *testing.T) {
-	data, err := os.ReadFile(checkout.Path("docs", "agent-toml.md"))
+	data, err := os.ReadFile(checkout.Path("docs", "reference", "agent-toml.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

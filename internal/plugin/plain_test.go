@@ -152,7 +152,7 @@ func TestTheManualsEntries(t *testing.T) {
 	const fence = "```"
 	var config string
 	for _, page := range []string{"foreign-modules.md", "security.md"} {
-		for _, after := range strings.Split(readFile(t, checkout.Path("docs", page)), fence+"toml\n")[1:] {
+		for _, after := range strings.Split(readFile(t, checkout.Path("docs", "guide", page)), fence+"toml\n")[1:] {
 			example, _, _ := strings.Cut(after, fence)
 			config += example
 		}

@@ -10,7 +10,7 @@ import (
 
 // examples returns the manual's code blocks in one language.
 func examples(t *testing.T, language string) (blocks []string) {
-	page, err := os.ReadFile(checkout.Path("docs", "context.md"))
+	page, err := os.ReadFile(checkout.Path("docs", "guide", "context.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

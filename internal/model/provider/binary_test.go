@@ -291,11 +291,15 @@ func TestMissingCredentialsAreNamed(t *testing.T) {
 }
 
 func TestTheManualsExamples(t *testing.T) {
-	page, err := os.ReadFile(checkout.Path("docs", "models.md"))
-	if err != nil {
-		t.Fatal(err)
+	pages := ""
+	for _, name := range []string{"guide/models.md", "reference/scripted-model.md"} {
+		page, err := os.ReadFile(checkout.Path("docs", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		pages += string(page)
 	}
-	examples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(string(page), -1)
+	examples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(pages, -1)
 	u := &user{t: t, dir: t.TempDir(), provider: "bedrock"}
 	u.replies()
 	for _, example := range examples[:len(examples)-1] {

@@ -1,5 +1,5 @@
 // Package sandbox runs untrusted Wasm modules within limits and grants.
-// docs/sandbox.md says how, and why the runtime's defaults are not enough.
+// docs/internals/sandbox.md says how, and why the defaults are not enough.
 package sandbox
 
 import (

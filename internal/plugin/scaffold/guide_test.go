@@ -15,7 +15,7 @@ import (
 // TestGuide follows the guide in a folder outside the checkout: it saves each
 // file under the name in its first line, and runs each command.
 func TestGuide(t *testing.T) {
-	guide, err := os.ReadFile(checkout.Path("docs", "writing-a-plugin.md"))
+	guide, err := os.ReadFile(checkout.Path("docs", "guide", "writing-a-plugin.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
