@@ -33,7 +33,7 @@ func (c *caller) saveArtifact(ctx context.Context, request api.ServiceRequest) (
 	if err != nil {
 		return "", err
 	}
-	reference, err := c.d.Storage.Artifacts.PutLabelled(ctx, c.d.Owner, artifact.Label{Key: request.Key, File: request.File, Note: request.Note}, request.ContentType, data)
+	reference, err := c.d.Storage.Artifacts.Put(ctx, c.d.Owner, artifact.Label{Key: request.Key, File: request.File, Note: request.Note}, request.ContentType, data)
 	if err == nil {
 		c.saved = append(c.saved, reference)
 	}

@@ -43,7 +43,7 @@ func (s *Store) adopt(ctx context.Context, owner Owner, name string) error {
 	}
 	key, err := owner.recordKey(name)
 	if err == nil {
-		err = s.createRecord(ctx, key, owner, entry)
+		err = s.createRecord(ctx, key, owner, entry.Info)
 	}
 	if errors.Is(err, store.ErrConflict) { // the same owner, in another process
 		return nil
@@ -65,8 +65,8 @@ func (s *Store) claim(ctx context.Context, owner Owner, name string, parts nameP
 	if s.extensions {
 		ext = path.Ext(parts.stem)
 	}
-	err = s.createRecord(ctx, adoptedPrefix+name, owner, record{
-		Key: strings.TrimSuffix(parts.stem, ext),
+	err = s.createRecord(ctx, adoptedPrefix+name, owner, Info{
+		Label: Label{Key: strings.TrimSuffix(parts.stem, ext)},
 		// Strands processes erase each other's entries, so it may be unlisted.
 		ContentType: cmp.Or(object.ContentType, listed, typeOfExtension(ext)),
 		Size:        int64(len(object.Data)),

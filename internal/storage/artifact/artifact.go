@@ -42,19 +42,20 @@ type Owner struct {
 	Run     string
 }
 
-// Info describes an artifact.
+// Info describes an artifact. It is stored in its record.
 type Info struct {
-	Reference string
+	Reference string `json:"-"` // the name of the record, and of the content
 	Label
-	ContentType string
-	Size        int64
-	Created     time.Time
+	ContentType string    `json:"content_type"`
+	Size        int64     `json:"size"`
+	Created     time.Time `json:"created"`
 }
 
 // Label is what a plugin says of an artifact beside its type.
 type Label struct {
-	// Key goes into the reference. File is the name of the file that it came from.
-	Key, File, Note string
+	Key  string `json:"key"`            // goes into the reference, and need not be unique
+	File string `json:"file,omitempty"` // the name of the file that it came from
+	Note string `json:"note,omitempty"`
 }
 
 // New keeps artifacts in s. The location, as given to stores.Open, selects
@@ -72,23 +73,18 @@ func New(s store.Store, location string) *Store {
 }
 
 // Put stores data durably, and returns its reference: a file's name, or on S3
-// an object's key. The argument key says what the data is, and need not be unique.
-func (s *Store) Put(ctx context.Context, owner Owner, key, contentType string, data []byte) (string, error) {
-	return s.PutLabelled(ctx, owner, Label{Key: key}, contentType, data)
-}
-
-// PutLabelled is Put with a whole label, which List returns.
-func (s *Store) PutLabelled(ctx context.Context, owner Owner, label Label, contentType string, data []byte) (string, error) {
-	entry := record{Key: label.Key, File: label.File, Note: label.Note, ContentType: cmp.Or(contentType, unknownType), Size: int64(len(data))}
+// an object's key.
+func (s *Store) Put(ctx context.Context, owner Owner, label Label, contentType string, data []byte) (string, error) {
+	entry := Info{Label: label, ContentType: cmp.Or(contentType, unknownType), Size: int64(len(data))}
 	stem := sanitize(label.Key)
 	if s.extensions {
 		stem += extension(entry.ContentType)
 	}
 	for attempts := 5; ; attempts-- {
-		entry.name, entry.Created = s.names.next(stem)
+		entry.Reference, entry.Created = s.names.next(stem)
 		err := s.create(ctx, owner, entry, data)
 		if err == nil {
-			return s.keyPrefix + entry.name, nil
+			return s.keyPrefix + entry.Reference, nil
 		}
 		// A conflict means that another process drew the same name.
 		if !errors.Is(err, store.ErrConflict) || attempts == 0 {
@@ -99,17 +95,17 @@ func (s *Store) PutLabelled(ctx context.Context, owner Owner, label Label, conte
 
 // create writes the record first, so that a crash leaves no content that
 // removing its owner would miss.
-func (s *Store) create(ctx context.Context, owner Owner, entry record, data []byte) error {
-	recordKey, err := owner.recordKey(entry.name)
+func (s *Store) create(ctx context.Context, owner Owner, entry Info, data []byte) error {
+	recordKey, err := owner.recordKey(entry.Reference)
 	if err != nil {
 		return err
 	}
 	if err := s.createRecord(ctx, recordKey, owner, entry); err != nil {
 		return err
 	}
-	_, err = s.objects.Put(ctx, entry.name, data, store.PutOptions{IfAbsent: true, ContentType: entry.ContentType})
+	_, err = s.objects.Put(ctx, entry.Reference, data, store.PutOptions{IfAbsent: true, ContentType: entry.ContentType})
 	if err == nil {
-		err = s.metadata.apply(ctx, map[string]string{entry.name: entry.ContentType})
+		err = s.metadata.apply(ctx, map[string]string{entry.Reference: entry.ContentType})
 	}
 	if err == nil {
 		return nil
@@ -119,7 +115,7 @@ func (s *Store) create(ctx context.Context, owner Owner, entry record, data []by
 	if errors.Is(err, store.ErrConflict) { // the content is not ours to remove
 		return cmp.Or(s.objects.Delete(ctx, recordKey), err)
 	}
-	if s.objects.Delete(ctx, entry.name) == nil {
+	if s.objects.Delete(ctx, entry.Reference) == nil {
 		_ = s.objects.Delete(ctx, recordKey) // if it stays, it goes with its owner
 	}
 	return err
@@ -132,7 +128,7 @@ func (s *Store) Get(ctx context.Context, owner Owner, reference string) (data []
 	if err != nil {
 		return nil, "", err
 	}
-	object, err := s.objects.Get(ctx, entry.name)
+	object, err := s.objects.Get(ctx, entry.Reference)
 	if err != nil {
 		return nil, "", describe(reference, err)
 	}
@@ -180,7 +176,7 @@ func (s *Store) List(ctx context.Context, owner Owner) ([]Info, error) {
 		if err != nil {
 			return nil, err
 		}
-		infos = append(infos, Info{Reference: name, Label: Label{entry.Key, entry.File, entry.Note}, ContentType: entry.ContentType, Size: entry.Size, Created: entry.Created})
+		infos = append(infos, entry.Info)
 	}
 	return infos, nil
 }

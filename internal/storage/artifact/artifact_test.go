@@ -34,7 +34,7 @@ func must(t testing.TB, err error) {
 
 func put(t testing.TB, s *Store, owner Owner, key, text string) string {
 	t.Helper()
-	reference, err := s.Put(t.Context(), owner, key, "text/plain", []byte(text))
+	reference, err := s.Put(t.Context(), owner, Label{Key: key}, "text/plain", []byte(text))
 	must(t, err)
 	return reference
 }
@@ -139,7 +139,7 @@ func TestNamesFollowStrands(t *testing.T) {
 		{"犬", "x/../..", "犬._"},
 		{strings.Repeat("犬", 200), "text/csv", strings.Repeat("犬", 42) + ".csv"},
 	} {
-		name, err := s.Put(t.Context(), alice, c.key, c.contentType, []byte("data"))
+		name, err := s.Put(t.Context(), alice, Label{Key: c.key}, c.contentType, []byte("data"))
 		must(t, err)
 		if !regexp.MustCompile(`^\d{13}_\d+_` + regexp.QuoteMeta(c.stem) + `$`).MatchString(name) {
 			t.Errorf("key %q is named %q, want the stem %q", c.key, name, c.stem)
@@ -183,7 +183,7 @@ func TestOnlyTheOwnerReachesAnArtifact(t *testing.T) {
 		wantMiss(t, err)
 		wantMiss(t, s.Adopt(t.Context(), alice, reference))
 	}
-	if _, err := s.Put(t.Context(), Owner{}, "key", "", nil); err == nil {
+	if _, err := s.Put(t.Context(), Owner{}, Label{Key: "key"}, "", nil); err == nil {
 		t.Error("stored an artifact with no owner")
 	}
 
@@ -270,7 +270,7 @@ func TestAHalfDonePutCannotBeAdopted(t *testing.T) {
 func TestAFailedPutLeavesNothing(t *testing.T) {
 	for write := 1; write <= 3; write++ {
 		s := New(failNth(stores.NewMemory(), "put", write), "/artifacts")
-		if _, err := s.Put(t.Context(), alice, "key", "", []byte("data")); err == nil || len(keysOf(t, s)) > 0 {
+		if _, err := s.Put(t.Context(), alice, Label{Key: "key"}, "", []byte("data")); err == nil || len(keysOf(t, s)) > 0 {
 			t.Errorf("failing write %d: %v, left %v", write, err, keysOf(t, s))
 		}
 	}
@@ -315,7 +315,7 @@ func TestWritersLoseNoMetadataEntry(t *testing.T) {
 		s := inFolder(dir)
 		for range each {
 			group.Go(func() {
-				if _, err := s.Put(t.Context(), alice, "same", "text/plain", nil); err != nil {
+				if _, err := s.Put(t.Context(), alice, Label{Key: "same"}, "text/plain", nil); err != nil {
 					t.Error(err)
 				}
 			})

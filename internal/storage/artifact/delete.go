@@ -44,7 +44,6 @@ type Run struct {
 	ID        string
 	Artifacts int
 	Size      int64
-	Newest    time.Time
 }
 
 // Prune removes the artifacts of each run without a session that has stored
@@ -78,7 +77,7 @@ func (s *Store) Prune(ctx context.Context, cutoff time.Time, dryRun bool) ([]Run
 		if err != nil {
 			id = path.Base(folder.Key)
 		}
-		runs = append(runs, Run{ID: id, Artifacts: len(names), Size: size, Newest: newest.created})
+		runs = append(runs, Run{ID: id, Artifacts: len(names), Size: size})
 		doomed = append(doomed, under(folder.Key, names)...)
 	}
 	if dryRun {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"time"
 
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/internal/base/rawjson"
@@ -27,17 +26,10 @@ var errDamaged = errors.New("its record is damaged")
 
 // record says who owns an artifact, and what it is.
 type record struct {
-	Version     int       `json:"version"`
-	Session     string    `json:"session,omitempty"`
-	Run         string    `json:"run,omitempty"`
-	Key         string    `json:"key"`
-	File        string    `json:"file,omitempty"`
-	Note        string    `json:"note,omitempty"`
-	ContentType string    `json:"content_type"`
-	Size        int64     `json:"size"`
-	Created     time.Time `json:"created"`
-
-	name string
+	Version int    `json:"version"`
+	Session string `json:"session,omitempty"`
+	Run     string `json:"run,omitempty"`
+	Info
 }
 
 func (o Owner) prefix() (string, error) {
@@ -60,9 +52,8 @@ func (r record) belongsTo(owner Owner) bool {
 }
 
 // createRecord returns store.ErrConflict if the key is taken.
-func (s *Store) createRecord(ctx context.Context, key string, owner Owner, entry record) error {
-	entry.Version, entry.Session, entry.Run = formatVersion, owner.Session, owner.Run
-	data, err := json.Marshal(entry)
+func (s *Store) createRecord(ctx context.Context, key string, owner Owner, info Info) error {
+	data, err := json.Marshal(record{formatVersion, owner.Session, owner.Run, info})
 	if err == nil {
 		_, err = s.objects.Put(ctx, key, data, store.PutOptions{IfAbsent: true, ContentType: "application/json"})
 	}
@@ -74,7 +65,7 @@ func (s *Store) readRecord(ctx context.Context, key string) (record, error) {
 	if err != nil {
 		return record{}, err
 	}
-	entry := record{name: path.Base(key)}
+	entry := record{Info: Info{Reference: path.Base(key)}}
 	err = rawjson.Unmarshal(object.Data, &entry)
 	if entry.Version > formatVersion {
 		return record{}, fmt.Errorf("%s has format version %d, and this agenthost reads up to %d; upgrade agenthost",
