@@ -11,6 +11,7 @@ import (
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/agent/manage"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/config"
 )
 
 func pluginCommand(common *common) *cobra.Command {
@@ -60,7 +61,7 @@ func needsArgs(least, most int) cobra.PositionalArgs {
 
 // entryFlags holds the flags that stand for the keys of a [[plugin]] entry.
 type entryFlags struct {
-	manage.Settings
+	config.NewEntry
 	set, read, write []string
 }
 
@@ -70,29 +71,29 @@ func (f *entryFlags) registerSet(command *cobra.Command) {
 
 func (f *entryFlags) registerGrants(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringArrayVar(&f.Hosts, "host", nil, "let it make requests to this `HOST`")
-	flags.StringArrayVar(&f.Env, "env", nil, "let it read the environment variable of this `NAME`")
+	flags.StringArrayVar(&f.Allow.Hosts, "host", nil, "let it make requests to this `HOST`")
+	flags.StringArrayVar(&f.Allow.Env, "env", nil, "let it read the environment variable of this `NAME`")
 	flags.StringArrayVar(&f.read, "read", nil, "let it read a folder, as `/PATH=FOLDER`, where /PATH is what the plugin sees")
 	flags.StringArrayVar(&f.write, "write", nil, "let it read and write a folder, as `/PATH=FOLDER`")
 }
 
-func (f *entryFlags) settings() (manage.Settings, error) {
-	settings := f.Settings
+func (f *entryFlags) settings() (config.NewEntry, error) {
+	settings := f.NewEntry
 	set, setErr := pairs("--set", "KEY=VALUE", f.set)
 	read, readErr := pairs("--read", "/PATH=FOLDER, such as /data=./data", f.read)
 	write, writeErr := pairs("--write", "/PATH=FOLDER, such as /out=./out", f.write)
-	settings.Read, settings.Write = read, write
+	settings.Allow.Read, settings.Allow.Write = read, write
 	if err := errors.Join(setErr, readErr, writeErr); err != nil || len(set) == 0 {
 		return settings, err
 	}
-	config := map[string]json.RawMessage{}
+	values := map[string]json.RawMessage{}
 	for key, value := range set {
-		if config[key] = jsonOrString(value); value == "null" {
+		if values[key] = jsonOrString(value); value == "null" {
 			return settings, fmt.Errorf("--set %s: agent.toml has no null; leave the key out", key)
 		}
 	}
 	var err error
-	settings.Config, err = jsonline.Marshal(config)
+	settings.Config, err = jsonline.Marshal(values)
 	return settings, err
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/internal/agent/manage"
-	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/base/rawjson"
 	"github.com/agenthost/agenthost/internal/base/termsafe"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -46,7 +45,7 @@ Without --session, the call starts from an empty conversation and stores nothing
 				if err != nil {
 					return err
 				}
-				call.OnEvent, call.Ask = func(event pluginapi.Event) { showCallEvent(out, event) }, out.askOnTerminal()
+				call.OnEvent, call.OnAsk = func(event pluginapi.Event) { showCallEvent(out, event) }, out.askOnTerminal()
 				outcome, err := bench.Call(command.Context(), call)
 				if err != nil {
 					return err
@@ -67,7 +66,8 @@ Without --session, the call starts from an empty conversation and stores nothing
 func (f *callFlags) read(ctx context.Context, args []string) (manage.Call, error) {
 	turn, turnErr := f.turn()
 	settings, err := f.entry.settings()
-	call := manage.Call{Plugin: args[0], Settings: settings, SessionID: turn.SessionID, UserID: turn.UserID, State: turn.State}
+	call := manage.Call{Plugin: args[0], Settings: settings, State: turn.State}
+	call.SessionID, call.UserID = turn.SessionID, turn.UserID
 	if err := errors.Join(turnErr, err); err != nil {
 		return call, err
 	}
@@ -106,12 +106,11 @@ func printOutcome(outcome manage.Outcome, asJSON bool) error {
 	case result == nil && asJSON:
 		return printJSON(outcome.Reply)
 	case result == nil:
-		line, err := jsonline.Marshal(outcome.Reply)
-		var indented bytes.Buffer
-		if err := errors.Join(err, json.Indent(&indented, line, "", "  ")); err != nil {
+		indented, err := rawjson.Marshal(outcome.Reply)
+		if err != nil {
 			return err
 		}
-		text = indented.String()
+		text = string(indented)
 	case asJSON:
 		if err := printJSON(result); err != nil || !result.IsError {
 			return err

@@ -31,12 +31,6 @@ func (f *installFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print the outcome as JSON")
 }
 
-// installed is the outcome of a plan.
-type installed struct {
-	manage.Plan
-	Written bool `json:"written"`
-}
-
 // say prints a line for people, unless stdout carries JSON.
 func (f *installFlags) say(out *display, text string) {
 	out.clearProgress()
@@ -46,10 +40,9 @@ func (f *installFlags) say(out *display, text string) {
 }
 
 // carryOut applies a plan, once the user has agreed to its grants.
-func (f *installFlags) carryOut(ctx context.Context, out *display, plan manage.Plan) (installed, error) {
-	outcome := installed{Plan: plan}
+func (f *installFlags) carryOut(ctx context.Context, out *display, plan *manage.Plan) error {
 	if plan.Apply == nil || f.dryRun {
-		return outcome, nil
+		return nil
 	}
 	if plan.NewGrants != "" && !f.yes {
 		answer, err := "", errors.ErrUnsupported
@@ -57,14 +50,14 @@ func (f *installFlags) carryOut(ctx context.Context, out *display, plan manage.P
 			answer, err = ask(ctx, plan.Name, pluginapi.Question{Text: plan.NewGrants + "\nGrant this?", Choices: []string{"yes", "no"}})
 		}
 		if err != nil {
-			return outcome, fmt.Errorf("nothing was changed, as %s asks for\n  %s\nIf you trust it with this, run the command again with --yes", plan.Name, plan.NewGrants)
+			return fmt.Errorf("nothing was changed, as %s asks for\n  %s\nIf you trust it with this, run the command again with --yes", plan.Name, plan.NewGrants)
 		} else if answer != "yes" {
-			return outcome, manage.Failure{Err: fmt.Errorf("%s was not granted this, so nothing was changed", plan.Name)}
+			return manage.Failure{Err: fmt.Errorf("%s was not granted this, so nothing was changed", plan.Name)}
 		}
 	}
 	err := plan.Apply()
-	outcome.Written = err == nil
-	return outcome, err
+	plan.Written = err == nil
+	return err
 }
 
 func pluginAddCommand(common *common) *cobra.Command {
@@ -117,13 +110,12 @@ func addPlugin(ctx context.Context, common *common, flags *installFlags, out *di
 			return appendEntry()
 		}
 	}
-	outcome, err := flags.carryOut(ctx, out, plan)
-	switch {
+	switch err := flags.carryOut(ctx, out, &plan); {
 	case err != nil:
 		return err
 	case flags.json:
-		return printJSON(outcome)
-	case outcome.Written:
+		return printJSON(plan)
+	case plan.Written:
 		flags.say(out, "Added to "+file+":\n\n"+strings.TrimSpace(plan.Entry))
 	default:
 		flags.say(out, "Would add to "+file+":\n\n"+strings.TrimSpace(plan.Entry))
@@ -145,7 +137,7 @@ A module that asks for more is pinned only if you agree, or pass --yes.`,
   agenthost plugin update weather
   agenthost plugin update clock --source oci://registry.example.com/tools/time:v2`,
 		RunE: func(command *cobra.Command, names []string) error {
-			if len(names) != 1 && len(source)+len(flags.SHA256)+len(flags.Hosts)+len(flags.Env)+len(flags.read)+len(flags.write) > 0 {
+			if len(names) != 1 && len(source)+len(flags.SHA256)+len(flags.Allow.Hosts)+len(flags.Allow.Env)+len(flags.read)+len(flags.write) > 0 {
 				return usagef("--source, --sha256 and the flags that grant are for one plugin: give its name")
 			}
 			out := newDisplay(turnFlags{})
@@ -171,15 +163,14 @@ func updatePlugins(ctx context.Context, flags *installFlags, out *display, bench
 	if len(names) == 0 {
 		flags.say(out, "No plugin is downloaded or pinned, so there is nothing to update.")
 	}
-	outcomes := []installed{}
+	plans := []manage.Plan{}
 	var failures error
 	for _, name := range names {
 		plan, err := bench.PlanUpdate(ctx, name, source, settings)
 		if err == nil {
 			flags.say(out, updateText(plan))
-			var outcome installed
-			outcome, err = flags.carryOut(ctx, out, plan)
-			if outcomes = append(outcomes, outcome); outcome.Written {
+			err = flags.carryOut(ctx, out, &plan)
+			if plans = append(plans, plan); plan.Written {
 				flags.say(out, "Updated "+name+".")
 			}
 		}
@@ -188,7 +179,7 @@ func updatePlugins(ctx context.Context, flags *installFlags, out *display, bench
 		}
 	}
 	if flags.json {
-		return errors.Join(failures, printJSON(outcomes))
+		return errors.Join(failures, printJSON(plans))
 	}
 	return failures
 }

@@ -1,7 +1,7 @@
 package config
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/base/atomicfile"
 	"github.com/agenthost/agenthost/internal/base/textfile"
 )
 
@@ -18,10 +19,7 @@ func AppendPlugin(file string, entry NewEntry) error {
 	if err != nil {
 		return err
 	}
-	name := entry.Name
-	if name == "" {
-		name = e.defaultName(entry.Source)
-	}
+	name := cmp.Or(entry.Name, e.defaultName(entry.Source))
 	names, plugins := e.plugins()
 	if i := slices.Index(names, name); i >= 0 {
 		plugins[i].fail("%v", NameTaken(name))
@@ -252,14 +250,5 @@ func replaceFile(file string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(file), "."+filepath.Base(file)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Chmod(info.Mode().Perm()), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), file)
+	return atomicfile.Replace(file, data, info.Mode().Perm())
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/agenthost/agenthost/internal/base/atomicfile"
+	"github.com/agenthost/agenthost/internal/config"
 )
 
 // Build compiles the Go package in dir to the file output. It leaves an earlier
@@ -15,7 +16,7 @@ func (b *Bench) Build(ctx context.Context, dir, output string) (Module, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return Module{}, fmt.Errorf("%s is not a folder; name that of a Go package, or start one with `agenthost plugin new`", dir)
 	}
-	entry, err := entryFor(dir, Settings{})
+	entry, err := entryFor(dir, config.NewEntry{})
 	if err != nil {
 		return Module{}, err
 	}
@@ -43,8 +44,5 @@ func publish(file string, wasm []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 		return err
 	}
-	if err := atomicfile.Write(file, wasm); err != nil {
-		return err
-	}
-	return os.Chmod(file, 0o644)
+	return atomicfile.Replace(file, wasm, 0o644)
 }

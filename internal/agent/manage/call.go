@@ -20,6 +20,26 @@ import (
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
+// Call says what to run.
+type Call struct {
+	// Plugin is an entry or a source, and Target one of its tools or hooks. Either
+	// may be empty if the other leaves no doubt.
+	Plugin, Target string
+	// Input is a tool's arguments or a hook's call. It may be empty.
+	Input json.RawMessage
+	// Settings are for a source.
+	Settings config.NewEntry
+	// With no SessionID, the call starts from nothing and nothing is stored.
+	turn.Options
+	State []api.StateChange
+}
+
+// Outcome holds a tool's Result or a hook's Reply.
+type Outcome struct {
+	Result *api.Block
+	Reply  *api.Reply
+}
+
 // Call runs one tool or hook of one plugin, with no model and no other plugin.
 func (b *Bench) Call(ctx context.Context, call Call) (outcome Outcome, err error) {
 	if len(call.Input) > 0 {
@@ -40,7 +60,7 @@ func (b *Bench) Call(ctx context.Context, call Call) (outcome Outcome, err error
 		return outcome, err
 	}
 	defer staged.Close()
-	t, ctx, err := staged.Begin(ctx, turn.Options{SessionID: call.SessionID, UserID: call.UserID, OnEvent: call.OnEvent, OnAsk: call.Ask})
+	t, ctx, err := staged.Begin(ctx, call.Options)
 	if err != nil {
 		return outcome, err
 	}
@@ -87,7 +107,7 @@ func (b *Bench) configFor(ctx context.Context, call *Call) (*config.Config, erro
 		}
 		// It comes first, so it keeps its name and its tools' names.
 		call.Plugin, cfg.Plugins = entry.Name, slices.Insert(cfg.Plugins, 0, entry)
-	} else if settings.Config != nil || !grantsIn(settings).Empty() {
+	} else if settings.Config != nil || !settings.Allow.Empty() {
 		return nil, fmt.Errorf("%s has its config and grants from %s; --set and the flags that grant go with a source, such as ./tool.wasm", call.Plugin, b.file())
 	} else if !listed {
 		return cfg, nil
@@ -101,7 +121,7 @@ func (b *Bench) configFor(ctx context.Context, call *Call) (*config.Config, erro
 
 // trialEntry grants a source its hooks and services, which reach only an empty
 // session. Anything outside that takes a flag.
-func (b *Bench) trialEntry(ctx context.Context, src string, settings Settings) (config.Plugin, error) {
+func (b *Bench) trialEntry(ctx context.Context, src string, settings config.NewEntry) (config.Plugin, error) {
 	entry, err := entryFor(src, settings)
 	if err != nil {
 		return entry, err

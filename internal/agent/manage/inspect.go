@@ -2,13 +2,40 @@ package manage
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/plugin/source"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
+
+// Module is what a module offers and asks for.
+type Module struct {
+	Name        string             `json:"name"`
+	Source      string             `json:"source"`
+	SHA256      string             `json:"sha256"`
+	Kind        string             `json:"kind"`
+	Version     string             `json:"version,omitempty"`
+	Description string             `json:"description,omitempty"`
+	Tools       []api.ToolSpec     `json:"tools"`
+	Hooks       []api.Subscription `json:"hooks"`
+	Needs       api.Needs          `json:"needs"`
+	// Allow is the line of TOML that grants all it asks for, if that is anything.
+	Allow        string          `json:"allow,omitempty"`
+	ConfigSchema json.RawMessage `json:"config_schema,omitempty"`
+	// ConfigError is why the module refuses its config. It may then offer and
+	// need more than is listed.
+	ConfigError string `json:"config_error,omitempty"`
+	// MayUse names the keys of allow that a module which declares no needs has
+	// the imports for.
+	MayUse []string `json:"may_use,omitempty"`
+	// Undescribed says that only [[plugin.tool]] can describe its tools, so those
+	// listed are stand-ins.
+	Undescribed bool `json:"undescribed,omitempty"`
+}
 
 // examined is a module, with what it says of itself under an entry.
 type examined struct {
@@ -18,7 +45,7 @@ type examined struct {
 }
 
 // Inspect describes an entry of the config, or else a source.
-func (b *Bench) Inspect(ctx context.Context, nameOrSource string, settings Settings) (Module, error) {
+func (b *Bench) Inspect(ctx context.Context, nameOrSource string, settings config.NewEntry) (Module, error) {
 	cfg, err := b.loadConfig()
 	if err == nil {
 		if entry, found := entryNamed(cfg, nameOrSource); found {
@@ -90,7 +117,7 @@ func (b *Bench) examine(ctx context.Context, entry config.Plugin, module source.
 // lacks returns what the module needs beyond allow.
 func (e examined) lacks(allow config.Allow) config.Allow {
 	missing := plugin.Missing(allow, e.manifest)
-	if isBuiltin(e.entry.Source) {
+	if strings.HasPrefix(e.entry.Source, "builtin:") {
 		missing.Observe, missing.Modify, missing.Services = nil, nil, nil
 	}
 	return missing

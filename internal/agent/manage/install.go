@@ -11,8 +11,25 @@ import (
 	"github.com/agenthost/agenthost/internal/plugin/source"
 )
 
+// Plan is a change to agent.toml that has yet to be made.
+type Plan struct {
+	Module
+	// Entry is the text of a new entry.
+	Entry string `json:"entry,omitempty"`
+	// PreviousSHA256 and Changes compare an update with the module before it.
+	PreviousSHA256 string   `json:"previous_sha256,omitempty"`
+	Changes        []string `json:"changes,omitempty"`
+	// NewGrants is what only the module has asked for, as a line of TOML. The
+	// user must agree to it.
+	NewGrants string `json:"new_grants,omitempty"`
+	// Apply writes the change. It is nil if there is none.
+	Apply func() error `json:"-"`
+	// Written is for the caller to set, once Apply has succeeded.
+	Written bool `json:"written"`
+}
+
 // PlanAdd works out a new entry.
-func (b *Bench) PlanAdd(ctx context.Context, src string, settings Settings) (Plan, error) {
+func (b *Bench) PlanAdd(ctx context.Context, src string, settings config.NewEntry) (Plan, error) {
 	entry, err := entryFor(src, settings)
 	if err != nil {
 		return Plan{}, err
@@ -75,7 +92,7 @@ func (b *Bench) loadFile() (*config.Config, error) {
 }
 
 // PlanUpdate fetches an entry's module again, from newSource if that is set.
-func (b *Bench) PlanUpdate(ctx context.Context, name, newSource string, settings Settings) (Plan, error) {
+func (b *Bench) PlanUpdate(ctx context.Context, name, newSource string, settings config.NewEntry) (Plan, error) {
 	cfg, err := b.loadFile()
 	if err != nil {
 		return Plan{}, err

@@ -63,10 +63,9 @@ func isSource(word string) bool {
 	return err == nil || strings.ContainsAny(word, `/\:`) || strings.HasSuffix(word, ".wasm")
 }
 
-func isBuiltin(src string) bool { return strings.HasPrefix(src, "builtin:") }
-
-// entryFor checks a source and its settings as agent.toml would.
-func entryFor(src string, settings Settings) (config.Plugin, error) {
+// entryFor checks a source and its settings as agent.toml would. Settings are the
+// parts of an entry that flags give, so their paths start from the working folder.
+func entryFor(src string, settings config.NewEntry) (config.Plugin, error) {
 	if !isSource(src) && slices.Contains(builtin.Names(), src) {
 		return config.Plugin{}, errors.New("for the bundled plugin, write builtin:" + src)
 	}
@@ -74,11 +73,8 @@ func entryFor(src string, settings Settings) (config.Plugin, error) {
 	if err != nil {
 		return config.Plugin{}, err
 	}
-	return config.NewEntry{Name: settings.Name, Source: src, SHA256: settings.SHA256, Config: settings.Config, Allow: grantsIn(settings)}.Load(dir)
-}
-
-func grantsIn(settings Settings) config.Allow {
-	return config.Allow{Hosts: settings.Hosts, Env: settings.Env, Read: settings.Read, Write: settings.Write}
+	settings.Source = src
+	return settings.Load(dir)
 }
 
 // portable returns an absolute path as agent.toml should have it: relative,
@@ -98,6 +94,13 @@ func (b *Bench) portable(path string) string {
 	}
 	return "./" + relative
 }
+
+// Failure is the error of a plugin that ran, or of a download or a build. Any
+// other error is a fault in the arguments or the config.
+type Failure struct{ Err error }
+
+func (f Failure) Error() string { return f.Err.Error() }
+func (f Failure) Unwrap() error { return f.Err }
 
 // asFailure marks the error of a download or a build, which a retry or a change
 // elsewhere than the command line may cure.
