@@ -60,7 +60,7 @@ func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn
 	case turn.Schema != nil:
 		writeErr = printJSON(result.Output)
 	case result.Text != "" && (d.flags.quiet || !d.handlerPrinted(agent)):
-		d.show(pluginapi.Event{Type: answerEvent, Text: termsafe.Strip(strings.TrimSuffix(result.Text, "\n")) + "\n"})
+		d.write(termsafe.Strip(strings.TrimSuffix(result.Text, "\n"))+"\n", true)
 	}
 	if d.flags.usage {
 		d.note(usageTable(result))
@@ -81,17 +81,12 @@ func (d *display) handlerPrinted(agent *host.Agent) bool {
 	})
 }
 
-// answerEvent is the final answer, where no handler has shown it.
-const answerEvent pluginapi.EventType = "answer"
-
 func (d *display) show(event pluginapi.Event) {
 	switch event.Type {
 	case pluginapi.OutputEvent:
 		if !d.flags.quiet && !d.flags.json {
 			d.write(event.Text, false)
 		}
-	case answerEvent:
-		d.write(event.Text, true)
 	case pluginapi.WarningEvent:
 		if event.Hook != "" {
 			d.failed = append(d.failed, event.Plugin)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -80,9 +81,4 @@ func pluginTable(plugins []host.PluginInfo) string {
 	return table(rows)
 }
 
-func listOrDash(items []string) string {
-	if len(items) == 0 {
-		return "-"
-	}
-	return strings.Join(items, ", ")
-}
+func listOrDash(items []string) string { return cmp.Or(strings.Join(items, ", "), "-") }

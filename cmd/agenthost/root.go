@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/base/buildinfo"
+	"github.com/agenthost/agenthost/pluginapi"
 )
 
 // common holds the flags that every command takes.
@@ -36,20 +39,26 @@ func rootCommand() *cobra.Command {
 		runCommand(flags),
 		chatCommand(flags),
 		serveCommand(flags),
-
 		initCommand(flags),
-
 		checkCommand(flags),
-
 		sessionCommand(flags),
-
 		pluginCommand(flags),
-
 		mcpCommand(flags),
-
 		versionCommand(),
 	)
 	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Printf("agenthost %s, plugin ABI %d, %s %s/%s\n", buildinfo.Version(), pluginapi.ABIVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return err
+		},
+	}
 }
 
 // open loads the agent that the flags name.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
-	"github.com/agenthost/agenthost/internal/base/bytesize"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/front/server"
 )
 
@@ -80,7 +80,7 @@ func serve(ctx context.Context, common *common, flags *serveFlags) error {
 func (f *serveFlags) options() (server.Options, error) {
 	options := f.Options
 	options.Token = cmp.Or(options.Token, os.Getenv("AGENTHOST_TOKEN"))
-	size, isSize := bytesize.Parse(f.maxBody)
+	size, isSize := config.ParseSize(f.maxBody)
 	options.MaxBody = int64(size)
 	var level slog.Level
 	switch {

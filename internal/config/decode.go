@@ -16,7 +16,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/agenthost/agenthost/internal/base/bytesize"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/base/nearest"
 )
 
@@ -212,7 +212,7 @@ func sizeFrom(least float64, leastText string) func(value) (int64, bool) {
 		if !ok {
 			return 0, false
 		}
-		switch n, ok := bytesize.Parse(s); {
+		switch n, ok := ParseSize(s); {
 		case !ok:
 			v.reject(`is not a size; write it like "512KiB", "64MiB", "64MB" or "1GiB"`)
 		case n < least || n > 4<<30:
@@ -222,6 +222,15 @@ func sizeFrom(least float64, leastText string) func(value) (int64, bool) {
 		}
 		return 0, false
 	}
+}
+
+// ParseSize returns the bytes in a number with a unit, such as "64MiB" or "1.5GB".
+func ParseSize(text string) (size float64, ok bool) {
+	digits := strings.TrimRightFunc(text, unicode.IsLetter)
+	units := map[string]float64{"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
+	unit := units[strings.ToLower(text[len(digits):])]
+	n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+	return n * unit, err == nil && unit != 0
 }
 
 // location returns a path or a URL as it is given.
@@ -355,9 +364,6 @@ func (v value) json() (json.RawMessage, bool) {
 }
 
 func jsonString(s string) string {
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(s) // a string always encodes
-	return strings.TrimSuffix(b.String(), "\n")
+	quoted, _ := jsonline.Marshal(s) // a string always encodes
+	return string(quoted)
 }

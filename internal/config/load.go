@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -33,10 +34,7 @@ func Load(opts Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := opts.File
-	if name == "" {
-		name = defaultFile
-	}
+	name := cmp.Or(opts.File, defaultFile)
 	path, err := filepath.Abs(name)
 	if err != nil {
 		return nil, fileError(name, err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -59,8 +58,7 @@ func (d *Dispatcher) changeTools(p *plugin.Plugin, specs []api.ToolSpec) {
 	for _, warning := range warnings {
 		d.Emit(api.Event{Type: api.WarningEvent, Plugin: p.Name(), Text: warning})
 	}
-	stored := map[string]json.RawMessage{}
-	maps.Copy(stored, d.Session.Private(ToolsPrivate))
+	stored := d.Session.Private(ToolsPrivate)
 	// It cannot fail: the specs were decoded from JSON.
 	stored[p.Name()], _ = jsonline.Marshal(changedTools{Digest: p.Digest, Offers: d.Request.Tools.Offers(p.Name())})
 	d.Session.SetPrivate(ToolsPrivate, stored)

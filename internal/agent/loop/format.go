@@ -27,9 +27,8 @@ func NewFormat(raw json.RawMessage) (*Format, error) {
 	if err != nil {
 		return nil, err
 	}
-	var compact bytes.Buffer
-	err = json.Compact(&compact, raw)
-	return &Format{text: compact.String(), schema: compiled}, err
+	text, err := compacted(string(raw))
+	return &Format{text: string(text), schema: compiled}, err
 }
 
 func (f *Format) addTo(instruction string) string {

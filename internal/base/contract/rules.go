@@ -14,6 +14,13 @@ import (
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
+// The names by which host and guest find each other.
+const (
+	DescribeExport = "agenthost_describe"
+	CallExport     = "agenthost_call"
+	ServiceImport  = "agenthost_service"
+)
+
 // Wants reports whether any subscription matches the call, and whether one of
 // those that match is a modifying one.
 func Wants(subscriptions []api.Subscription, call *api.Call) (wanted, modify bool) {
@@ -88,27 +95,6 @@ func ruleFor(hook api.Hook) rule {
 		return rule{list{api.Continue, api.Ask}, list{api.Continue}, ""}
 	}
 	return rule{decisions: list{api.Continue}}
-}
-
-// ServiceOf names the grant that a method needs, if it needs one.
-func ServiceOf(method api.Method) (service api.Service, needed bool) {
-	name, _, _ := strings.Cut(string(method), ".")
-	return api.Service(name), slices.Contains(Services(), api.Service(name))
-}
-
-// ServicesUsed lists the grants that a reply's fields need.
-func ServicesUsed(reply *api.Reply) []api.Service {
-	var used []api.Service
-	if len(reply.State) > 0 {
-		used = append(used, api.StateService)
-	}
-	if len(reply.Edits) > 0 {
-		used = append(used, api.HistoryService)
-	}
-	if reply.Stdout != "" {
-		used = append(used, api.StdoutService)
-	}
-	return used
 }
 
 // CheckReply refuses a reply that the hook does not allow. Its blocks must

@@ -31,12 +31,7 @@ func Name(typed string, known []string) (string, bool) {
 	return best, best != ""
 }
 
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
+
 // fold makes maxTokens, max-tokens and max_tokens the same.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == ' ' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(name))
-}
+func fold(name string) string { return separators.Replace(strings.ToLower(name)) }

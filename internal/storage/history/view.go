@@ -4,6 +4,7 @@ package history
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -43,4 +44,28 @@ func (v *View) Append(m pluginapi.Message) pluginapi.Message {
 	v.messages = append(v.messages, m)
 	v.tokens += m.Tokens
 	return m
+}
+
+// Select returns a view without the hidden messages, which counts the ids of
+// further insertions on from inserted.
+func (v *View) Select(hidden map[int]bool, inserted int) *View {
+	next := &View{inserted: inserted}
+	for _, m := range v.messages {
+		if !hidden[m.ID] {
+			next.messages = append(next.messages, m)
+			next.tokens += m.Tokens
+		}
+	}
+	return next
+}
+
+// Text joins a message's text blocks, as they were streamed.
+func Text(content []pluginapi.Block) string {
+	var text strings.Builder
+	for _, block := range content {
+		if block.Type == pluginapi.TextBlock {
+			text.WriteString(block.Text)
+		}
+	}
+	return text.String()
 }

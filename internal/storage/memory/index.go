@@ -74,7 +74,7 @@ const (
 func (l *log) add(message int, text string) {
 	for part, text := range split(text) {
 		counts := map[uint32]uint32{}
-		for term := range indexTerms(text) {
+		for _, term := range indexTerms(text) {
 			counts[hash(term)]++
 		}
 		if len(counts) == 0 {

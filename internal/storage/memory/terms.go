@@ -90,16 +90,11 @@ func termsOf(s script, run string, singles bool) (terms []string) {
 	return terms
 }
 
-func indexTerms(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for s, run := range runs(text) {
-			for _, term := range termsOf(s, run, true) {
-				if !yield(term) {
-					return
-				}
-			}
-		}
+func indexTerms(text string) (terms []string) {
+	for s, run := range runs(text) {
+		terms = append(terms, termsOf(s, run, true)...)
 	}
+	return terms
 }
 
 type queryTerm struct {
@@ -137,12 +132,8 @@ func queryTerms(text string) []queryTerm {
 
 // mentions goes by the terms themselves, as two can have one hash.
 func mentions(text string, terms []queryTerm) bool {
-	for term := range indexTerms(text) {
-		if slices.ContainsFunc(terms, func(t queryTerm) bool { return t.text == term }) {
-			return true
-		}
-	}
-	return false
+	found := indexTerms(text)
+	return slices.ContainsFunc(terms, func(t queryTerm) bool { return slices.Contains(found, t.text) })
 }
 
 // unaccent drops the accents of Latin, Greek and Cyrillic letters.

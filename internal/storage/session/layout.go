@@ -38,8 +38,9 @@ func (l layout) traceKey(started time.Time) string {
 	return fmt.Sprintf("%sagenthost/traces/trace_%d.json", l.agentFolder(), started.UnixMicro())
 }
 
-func (layout) sessionIDs(ctx context.Context, from store.Store) ([]string, error) {
-	ids, err := subfolders(ctx, from, "", sessionPrefix)
+// IDs returns the ids of the folders that look like sessions.
+func (m *Manager) IDs(ctx context.Context) ([]string, error) {
+	ids, err := subfolders(ctx, m.store, "", sessionPrefix)
 	return slices.DeleteFunc(ids, func(id string) bool { return names.CheckID("session", id) != nil }), err
 }
 

@@ -33,7 +33,7 @@ type Info struct {
 
 // List describes every session, the most recently updated first. It takes no lock.
 func (m *Manager) List(ctx context.Context) ([]Info, error) {
-	ids, err := layout{}.sessionIDs(ctx, m.store)
+	ids, err := m.IDs(ctx)
 	if err != nil {
 		return nil, err
 	}

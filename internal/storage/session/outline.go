@@ -38,11 +38,6 @@ type Saying struct {
 	Time time.Time
 }
 
-// IDs returns the ids of the folders that look like sessions.
-func (m *Manager) IDs(ctx context.Context) ([]string, error) {
-	return layout{}.sessionIDs(ctx, m.store)
-}
-
 // Outline returns ErrNotFound also for a session that is being removed, or
 // whose user cannot be told.
 func (m *Manager) Outline(ctx context.Context, id string) (Outline, error) {

@@ -12,13 +12,12 @@ type Backoff struct{ Step, Max time.Duration }
 
 // Wait sleeps before the next attempt, or returns the context's error.
 func (b *Backoff) Wait(ctx context.Context) error {
-	timer := time.NewTimer(rand.N(b.Step))
-	defer timer.Stop()
+	pause := rand.N(b.Step)
 	b.Step = min(2*b.Step, b.Max)
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-timer.C:
+	case <-time.After(pause):
 		return nil
 	}
 }
