@@ -9,6 +9,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
+	"github.com/agenthost/agenthost/internal/base/lock"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
 
@@ -50,8 +51,8 @@ type Module struct {
 type slot struct {
 	engine  *Engine
 	key     string
-	holders int           // guarded by engine.mu
-	loading chan struct{} // a lock that can be waited for under a context
+	holders int // guarded by engine.mu
+	loading lock.Mutex
 	program *program
 }
 
@@ -118,23 +119,17 @@ func (s Source) rewritten() (rewrite.Output, error) {
 	return module.Rewrite(repoint)
 }
 
-func (e *Engine) load(ctx context.Context, key string, build func() (*program, error)) (_ *Module, err error) {
+func (e *Engine) load(ctx context.Context, key string, build func() (*program, error)) (*Module, error) {
 	m := e.hold(key)
-	defer func() {
-		if err != nil {
-			m.Close()
+	err := m.loading.Do(ctx, func() (err error) {
+		if m.program == nil {
+			m.program, err = build()
 		}
-	}()
-	select {
-	case m.loading <- struct{}{}:
-		defer func() { <-m.loading }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if m.program == nil {
-		if m.program, err = build(); err != nil {
-			return nil, err
-		}
+		return err
+	})
+	if err != nil {
+		m.Close()
+		return nil, err
 	}
 	return m, nil
 }
@@ -144,7 +139,7 @@ func (e *Engine) hold(key string) *Module {
 	defer e.mu.Unlock()
 	s := e.slots[key]
 	if s == nil {
-		s = &slot{engine: e, key: key, loading: make(chan struct{}, 1)}
+		s = &slot{engine: e, key: key}
 		e.slots[key] = s
 	}
 	s.holders++

@@ -11,6 +11,8 @@ import (
 	"github.com/tetratelabs/wabin/binary"
 	"github.com/tetratelabs/wabin/leb128"
 	"github.com/tetratelabs/wabin/wasm"
+
+	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
 
 // These guests do what no compiler would write.
@@ -107,7 +109,7 @@ func TestModulesThatAreRefused(t *testing.T) {
 			t.Errorf("got %v, want %q", err, text)
 		}
 	}
-	if _, err := Inspect([]byte("\x00asm\x0d\x00\x01\x00")); !errors.Is(err, ErrComponent) {
+	if _, err := Inspect([]byte("\x00asm\x0d\x00\x01\x00")); !errors.Is(err, rewrite.ErrComponent) {
 		t.Errorf("inspecting a component: %v", err)
 	}
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
 
-// ErrComponent reports a WASI 0.2 component, and says what to do instead.
-var ErrComponent = rewrite.ErrComponent
-
 // Info is a module's interface.
 type Info struct {
 	// EntryPoints are the exports that have a type which a Call can run.

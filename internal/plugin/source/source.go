@@ -4,7 +4,6 @@ package source
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -92,10 +91,7 @@ func (r Resolver) find(ctx context.Context, source, pin string) (Module, error) 
 
 var errTooLarge = errors.New("it is larger than the 256 MiB that a module may have")
 
-func digestOf(data []byte) string {
-	digest := sha256.Sum256(data)
-	return hex.EncodeToString(digest[:])
-}
+func digestOf(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func inMemory(wasm []byte) Module {
 	return Module{Digest: digestOf(wasm), Read: func() ([]byte, error) { return wasm, nil }}
