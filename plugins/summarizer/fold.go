@@ -45,12 +45,14 @@ func (cfg config) fold(c *pluginapi.Call) (pluginapi.Reply, error) {
 		cfg.choose(c.Request, all, capacity)
 		summary, err = cfg.summarize(c, all, capacity)
 	}
-	folded, size := dropped(all)
+	folded, size := rounds.Size(all, dropped)
 	if err == nil && !cfg.tooMany(c.Request) && tokens.Text(heading+summary) >= size {
 		err = errors.New("the summary is no shorter than the messages")
 	}
-	if err != nil {
-		return giveUp(c, err)
+	if err != nil { // failing the call would fail the turn
+		c.Warn("could not summarize, so the history stays as it is: " + err.Error())
+		c.Keep(pluginapi.ForTurn, gaveUp, true)
+		return pluginapi.Reply{}, nil
 	}
 	reply := pluginapi.Reply{
 		Reason: "folded " + clip.Count(folded, "message"),
@@ -60,13 +62,6 @@ func (cfg config) fold(c *pluginapi.Call) (pluginapi.Reply, error) {
 		reply.Decision = pluginapi.Retry
 	}
 	return reply, nil
-}
-
-// giveUp does not fail the call, which would fail the turn.
-func giveUp(c *pluginapi.Call, cause error) (pluginapi.Reply, error) {
-	c.Warn("could not summarize, so the history stays as it is: " + cause.Error())
-	c.Keep(pluginapi.ForTurn, gaveUp, true)
-	return pluginapi.Reply{}, nil
 }
 
 func (cfg config) tooMany(request *pluginapi.RequestSummary) bool {
@@ -92,35 +87,23 @@ func (cfg config) choose(request *pluginapi.RequestSummary, all []*rounds.Round,
 	}
 }
 
-func dropped(all []*rounds.Round) (messages, size int) {
-	for _, r := range all {
-		if r.Dropped {
-			messages, size = messages+len(r.Messages), size+r.Tokens
-		}
-	}
-	return messages, size
-}
+func dropped(r *rounds.Round) bool { return r.Dropped }
 
 // worthwhile spares a model call that could not help: one that would fold
 // little but the last summary, or leave the request too large all the same.
 func (cfg config) worthwhile(c *pluginapi.Call, all []*rounds.Round, capacity int) bool {
-	news := 0
-	for _, r := range all {
-		if r.Dropped && r.Kind != rounds.Inserted {
-			news += r.Tokens
-		}
-	}
+	_, news := rounds.Size(all, func(r *rounds.Round) bool { return r.Dropped && r.Kind != rounds.Inserted })
 	if cfg.tooMany(c.Request) {
 		return news > 0
 	}
-	_, size := dropped(all)
+	_, size := rounds.Size(all, dropped)
 	return news > 0 && 10*news >= min(c.Request.Tokens, capacity) && c.Request.Tokens-size < capacity
 }
 
 // insertion puts the summary where the first folded round was.
 func insertion(all []*rounds.Round, text string) pluginapi.Edit {
 	edit := pluginapi.Edit{Op: pluginapi.EditInsert, AtEnd: true, Role: pluginapi.User, Content: []pluginapi.Block{pluginapi.Text(text)}, Lasting: true}
-	for _, r := range all[slices.IndexFunc(all, func(r *rounds.Round) bool { return r.Dropped }):] {
+	for _, r := range all[slices.IndexFunc(all, dropped):] {
 		// Another plugin's message may be there for this request only.
 		if id := r.Messages[0].ID; !r.Dropped && id >= 0 {
 			edit.ID, edit.AtEnd = id, false

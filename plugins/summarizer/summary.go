@@ -9,7 +9,6 @@ import (
 
 	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/pluginapi"
-	"github.com/agenthost/agenthost/plugins/internal/clip"
 	"github.com/agenthost/agenthost/plugins/internal/placeholder"
 	"github.com/agenthost/agenthost/plugins/internal/rounds"
 )
@@ -121,7 +120,7 @@ func write(c *pluginapi.Call, speaker string, content []pluginapi.Block, limit i
 			entries = append(entries, inner...)
 			continue
 		case pluginapi.ImageBlock, pluginapi.DocumentBlock:
-			text, err = attachment(c, b, limit)
+			text, err = placeholder.Labelled(c, b, limit, "")
 		case pluginapi.ToolUseBlock:
 			text, err = placeholder.Excerpt(c, b, limit)
 			text = "calls " + b.Name + " " + text
@@ -134,13 +133,4 @@ func write(c *pluginapi.Call, speaker string, content []pluginapi.Block, limit i
 		entries = append(entries, speaker+": "+text+"\n")
 	}
 	return entries, nil
-}
-
-func attachment(c *pluginapi.Call, b pluginapi.Block, limit int) (string, error) {
-	label := "[" + placeholder.Label(b) + "]"
-	text, ok, err := placeholder.ReadText(c, pluginapi.Artifact{Handle: b.Handle, Size: b.Size, ContentType: placeholder.ContentType(b)})
-	if !ok {
-		return label, err
-	}
-	return label + "\n" + clip.Middle(text, limit), nil
 }

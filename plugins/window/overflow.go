@@ -24,7 +24,7 @@ func (cfg config) makeRoom(c *pluginapi.Call) (pluginapi.Reply, error) {
 	if err != nil {
 		return pluginapi.Reply{}, err
 	}
-	_, size := rounds.Size(all)
+	_, size := rounds.Size(all, kept)
 	fixed := c.Request.Tokens - size
 	limit, target := goals(c, size, fixed)
 	large := largeBlocks(all)
@@ -40,7 +40,10 @@ func (cfg config) makeRoom(c *pluginapi.Call) (pluginapi.Reply, error) {
 			return true
 		})
 	}
-	cannotFit := func() bool { return requiredTokens(all) > limit }
+	cannotFit := func() bool {
+		_, required := rounds.Size(all, (*rounds.Round).Required)
+		return required > limit
+	}
 	shrinkWhile(cannotFit, func(b largeBlock) bool { return b.round.Required() && b.Type == pluginapi.ToolResultBlock })
 	shrinkWhile(cannotFit, func(b largeBlock) bool { return b.round.Required() })
 	if c.Request.Fill > 1 && cannotFit() {
@@ -81,7 +84,7 @@ func (cfg config) makeRoom(c *pluginapi.Call) (pluginapi.Reply, error) {
 		}
 		edits = append(edits, pluginapi.Edit{Op: pluginapi.EditReplace, ID: b.messageID, Index: b.index, Content: content, Lasting: true})
 	}
-	left, _ := rounds.Size(all)
+	left, _ := rounds.Size(all, kept)
 	reason := "shrank " + clip.Count(len(edits), "block") + " and dropped " + clip.Count(c.Request.Messages-left, "message")
 	if edits = append(edits, rounds.Hide(all)...); len(edits) == 0 {
 		return refuse(all, fixed), nil
@@ -103,28 +106,13 @@ func goals(c *pluginapi.Call, size, fixed int) (limit, target int) {
 	return target, target
 }
 
-func requiredTokens(all []*rounds.Round) (total int) {
-	for _, r := range all {
-		if r.Required() {
-			total += r.Tokens
-		}
-	}
-	return total
-}
+func kept(r *rounds.Round) bool { return !r.Dropped }
 
 func refuse(all []*rounds.Round, fixed int) pluginapi.Reply {
 	reason := "what is left cannot shrink further: the instruction and tools take ~" + clip.Count(fixed, "token")
-	var pinned, task, newest int
-	for _, r := range all {
-		switch {
-		case r.Task:
-			task += r.Tokens
-		case r.Pinned:
-			pinned += r.Tokens
-		case r.Newest:
-			newest += r.Tokens
-		}
-	}
+	_, task := rounds.Size(all, func(r *rounds.Round) bool { return r.Task })
+	_, pinned := rounds.Size(all, func(r *rounds.Round) bool { return r.Pinned && !r.Task })
+	_, newest := rounds.Size(all, func(r *rounds.Round) bool { return r.Newest && !r.Pinned && !r.Task })
 	reason += ", the prompt ~" + clip.Number(task)
 	if pinned > 0 {
 		reason += ", the pinned messages ~" + clip.Number(pinned)

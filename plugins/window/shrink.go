@@ -73,9 +73,5 @@ func excerpt(c *pluginapi.Call, b pluginapi.Block, budget int) (string, error) {
 	if placeholder.IsText(b) {
 		return placeholder.Excerpt(c, b, budget)
 	}
-	text, ok, err := placeholder.ReadText(c, pluginapi.Artifact{Handle: b.Handle, Size: b.Size, ContentType: placeholder.ContentType(b)})
-	if !ok {
-		return "[" + placeholder.Label(b) + ", left out]", err
-	}
-	return "[" + placeholder.Label(b) + "]\n" + clip.Middle(text, budget), nil
+	return placeholder.Labelled(c, b, budget, ", left out")
 }

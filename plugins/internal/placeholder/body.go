@@ -89,6 +89,16 @@ func Excerpt(c *pluginapi.Call, b pluginapi.Block, budget int) (string, error) {
 	return clip.Ends(string(start), string(end), b.Size, budget), err
 }
 
+// Labelled returns a block's label in brackets, and below it the head and tail of
+// its text. If it has none, the label ends with ifBinary.
+func Labelled(c *pluginapi.Call, b pluginapi.Block, budget int, ifBinary string) (string, error) {
+	text, ok, err := ReadText(c, pluginapi.Artifact{Handle: b.Handle, Size: b.Size, ContentType: ContentType(b)})
+	if !ok {
+		return "[" + Label(b) + ifBinary + "]", err
+	}
+	return "[" + Label(b) + "]\n" + clip.Middle(text, budget), nil
+}
+
 // IsText reports whether a block is text or JSON.
 func IsText(b pluginapi.Block) bool {
 	return b.Type == pluginapi.TextBlock || b.Type == pluginapi.JSONBlock

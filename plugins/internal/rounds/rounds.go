@@ -108,10 +108,10 @@ func Hide(all []*Round) []pluginapi.Edit {
 	return edits
 }
 
-// Size adds up the messages and tokens of the rounds that are not dropped.
-func Size(all []*Round) (messages, tokens int) {
+// Size adds up the messages and tokens of the rounds that count.
+func Size(all []*Round, counts func(*Round) bool) (messages, tokens int) {
 	for _, r := range all {
-		if !r.Dropped {
+		if counts(r) {
 			messages, tokens = messages+len(r.Messages), tokens+r.Tokens
 		}
 	}
