@@ -3,10 +3,10 @@
 package main
 
 import (
-	"encoding/json"
 	"strconv"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -35,11 +35,8 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, cfg config) error {
 })
 
 func printJSONLine(c *pluginapi.Call) error {
-	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(c.Event)
-	c.Print(line.String())
+	line, err := jsonline.Marshal(c.Event)
+	c.Print(string(line) + "\n")
 	return err
 }
 

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"runtime/debug"
 
 	"github.com/agenthost/agenthost/internal/base/textenc"
@@ -24,10 +25,8 @@ type queryArgs struct {
 }
 
 var plugin = pluginapi.Define(func(p *pluginapi.Plugin, cfg config) error {
-	if cfg.Encoding != "" {
-		if _, err := textenc.Named(cfg.Encoding); err != nil {
-			return err
-		}
+	if _, err := textenc.Named(cmp.Or(cfg.Encoding, "utf-8")); err != nil {
+		return err
 	}
 	p.Description = "Answers SQL queries about offloaded, attached and granted tables."
 	p.Needs.Services = []pluginapi.Service{pluginapi.ArtifactsService}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,12 +36,7 @@ func (a *answer) empty() bool { return a.text.Len() == 0 }
 
 // finish returns the lines, and after them those notes that are not empty.
 func (a *answer) finish(notes ...string) string {
-	var said []string
-	for _, note := range notes {
-		if note != "" {
-			said = append(said, note)
-		}
-	}
+	said := slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 	if len(said) == 0 {
 		return strings.TrimSuffix(a.text.String(), "\n")
 	}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -22,10 +23,8 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, c config) error {
 	p.Description = "Lists, reads, searches, edits, moves and deletes files in the granted folders."
 	base := job{maxTokens: c.MaxAnswerTokens, patience: time.Duration(c.MaxSeconds * float64(time.Second)), legacy: c.Encoding}
 	base.folders = slices.Sorted(slices.Values(slices.Concat(p.Folders.Read, p.Folders.Write)))
-	if c.Encoding != "" {
-		if _, err := textenc.Named(c.Encoding); err != nil {
-			return err
-		}
+	if _, err := textenc.Named(cmp.Or(c.Encoding, "utf-8")); err != nil {
+		return err
 	}
 	addTool(p, base, pluginapi.Reads, "list_files", "List a folder; with no path, the folders you may use.", (*job).list)
 	addTool(p, base, pluginapi.Reads, "read_file", "Read lines of a text file (any size or encoding, or gzip), or view an image.", (*job).read)
