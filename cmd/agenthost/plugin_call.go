@@ -67,7 +67,7 @@ func (f *callFlags) read(ctx context.Context, args []string) (manage.Call, error
 	turn, turnErr := f.turn()
 	settings, err := f.entry.settings()
 	call := manage.Call{Plugin: args[0], Settings: settings, State: turn.State}
-	call.SessionID, call.UserID = turn.SessionID, turn.UserID
+	call.SessionID, call.UserID, call.Wait = turn.SessionID, turn.UserID, turn.Wait
 	if err := errors.Join(turnErr, err); err != nil {
 		return call, err
 	}
