@@ -20,7 +20,10 @@ const (
 	ToolResultEvent EventType = "tool_result" // Tool, IsError, Tokens, Duration
 	// RetryEvent voids what this cycle has streamed. Text gives the cause, and
 	// Duration the wait.
-	RetryEvent    EventType = "retry"
+	RetryEvent EventType = "retry"
+	// FallbackEvent says that Model answers in the place of one that is unavailable.
+	// Text gives the cause.
+	FallbackEvent EventType = "fallback"
 	ModelEndEvent EventType = "model_end" // StopReason, Usage, Duration
 	TurnEndEvent  EventType = "turn_end"  // StopReason, Usage, and the error in Text
 )
@@ -65,6 +68,7 @@ type Event struct {
 	Value    json.RawMessage `json:"value,omitempty"`
 	// Agent names the agent or subagent that it happened in.
 	Agent string `json:"agent,omitempty"`
+	Model string `json:"model,omitempty"` // PROVIDER:ID
 }
 
 // RequestOutline says what a model request held, without repeating the log.

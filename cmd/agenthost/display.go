@@ -92,7 +92,7 @@ func (d *display) show(event pluginapi.Event) {
 			d.failed = append(d.failed, event.Plugin)
 		}
 		d.note("warning: " + event.Text)
-	case pluginapi.SwapEvent:
+	case pluginapi.SwapEvent, pluginapi.FallbackEvent:
 		d.note(event.Text)
 	case pluginapi.ProgressEvent:
 		d.showProgress(event.Text)

@@ -26,7 +26,7 @@ func initCommand(common *common) *cobra.Command {
 		Use:   "init",
 		Short: "Write a starter agent.toml",
 		Example: `  agenthost init                           # for Bedrock
-  agenthost init --model openai:gpt-4o
+  agenthost init --model openai:gpt-6-luna
   agenthost init --model ollama:qwen3 -c local.toml`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

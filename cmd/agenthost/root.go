@@ -24,7 +24,7 @@ func rootCommand() *cobra.Command {
 		Short: "Run LLM agents whose tools and hooks are sandboxed WebAssembly plugins",
 		Example: `  agenthost init                                 # write an agent.toml
   agenthost run "What can you do?"               # one turn
-  agenthost run --model openai:gpt-4o "Hello"    # with no config file`,
+  agenthost run --model openai:gpt-6-luna "Hello"    # with no config file`,
 		Version:       buildinfo.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -99,7 +99,7 @@ func (a *Agent) Begin(ctx context.Context, options turn.Options) (*turn.Turn, co
 		a.running.Add(-1)
 	}}
 	if g.Model != nil {
-		on.Model = telemetry.Model{Model: g.Model, Config: &g.Config.Model, Session: options.SessionID}
+		on.Model = telemetry.Model{Model: g.Model, Config: &g.Config.Model, Session: options.SessionID, MaxTokens: g.Model.MaxTokens()}
 		on.ContextTokens = g.Model.ContextTokens()
 	} else if a.options.scripted && options.Parent.Root().Model != nil {
 		on.Model, on.ContextTokens = scriptOf{options.Parent.Root()}, options.Parent.Root().ContextTokens

@@ -43,21 +43,35 @@ type Agent struct {
 
 // Model is the [model] table.
 type Model struct {
-	Provider        string          // provider
-	ID              string          // id; for provider "script", the absolute path of the script
-	Region          string          // region
-	Profile         string          // profile
-	BaseURL         string          // base_url
-	APIKeyEnv       string          // api_key_env
-	MaxTokens       int             // max_tokens, 4096
-	MaxTokensField  string          // max_tokens_field: "max_tokens" or "max_completion_tokens"
-	Temperature     *float64        // temperature
-	ContextTokens   int             // context_tokens; 0 leaves it to the provider
-	ReasoningTokens int             // reasoning_tokens: the thinking budget; 0 is off
-	PromptCache     *bool           // prompt_cache; unset is on for models known to have one
-	IdleTimeout     time.Duration   // idle_timeout, 2m
-	MaxAttempts     int             // max_attempts, 6
-	Extra           json.RawMessage // extra: a table of fields added to each request
+	Provider        string            // provider
+	ID              string            // id; for provider "script", the absolute path of the script
+	Region          string            // region
+	Profile         string            // profile
+	BaseURL         string            // base_url
+	APIKeyEnv       string            // api_key_env
+	MaxTokens       int               // max_tokens; 0 leaves it to the provider
+	MaxTokensField  string            // max_tokens_field: "max_tokens" or "max_completion_tokens"
+	Temperature     *float64          // temperature
+	ContextTokens   int               // context_tokens; 0 leaves it to the provider
+	ReasoningTokens int               // reasoning_tokens: the thinking budget; 0 is off
+	PromptCache     *bool             // prompt_cache; unset is on for models known to have one
+	IdleTimeout     time.Duration     // idle_timeout, 2m
+	MaxAttempts     int               // max_attempts, 6
+	Extra           json.RawMessage   // extra: a table of fields added to each request
+	API             string            // api: "responses" or "chat"; by default, by endpoint
+	Effort          string            // effort
+	Headers         map[string]string // headers
+	Guardrail       Guardrail         // guardrail
+	Fallback        []Model           // fallback
+}
+
+// Guardrail names one of Bedrock's.
+type Guardrail struct{ ID, Version string }
+
+// Selection is the patterns that pick which of an entry's tools are offered.
+type Selection struct {
+	Only    []string // tools; nil for all
+	Exclude []string // exclude_tools
 }
 
 // Storage is the [storage] table. Each is an absolute folder or a URL.
@@ -82,6 +96,7 @@ type Plugin struct {
 	Shared    bool            // shared; true by default for a builtin only
 	Allow     Allow           // allow
 	Tools     []Tool          // [[plugin.tool]]
+	Selection
 }
 
 // Allow is what an entry grants its module.
@@ -124,6 +139,15 @@ type MCP struct {
 	Headers map[string]string // headers
 	Timeout time.Duration     // timeout, 60s
 	Effect  string            // effect: of the tools that are not marked read-only
+	Selection
+	Instructions bool  // instructions, true: whether the model gets the server's
+	OAuth        OAuth // oauth
+}
+
+// OAuth is a client that was registered by hand, for `agenthost mcp login`.
+type OAuth struct {
+	ClientID, ClientSecret string // client_id, client_secret
+	Port                   int    // port: of the redirect; by default any
 }
 
 // Subagent is one [[subagent]] entry: another agent.toml offered as a tool.

@@ -81,6 +81,7 @@ func Load(opts Options) (*Config, error) {
 	if err := d.err(); err != nil {
 		return nil, err
 	}
+	cfg.Model.settleFallbacks()
 	return cfg, nil
 }
 

@@ -15,7 +15,7 @@ func providers() []string {
 }
 
 func defaultModel() Model {
-	return Model{MaxTokens: 4096, IdleTimeout: 2 * time.Minute, MaxAttempts: 6}
+	return Model{IdleTimeout: 2 * time.Minute, MaxAttempts: 6}
 }
 
 // parseModelFlag returns the provider and id that --model gives, if it is set.
@@ -57,6 +57,60 @@ func (m *Model) fields() []field {
 		set("idle_timeout", &m.IdleTimeout, value.duration),
 		set("max_attempts", &m.MaxAttempts, atLeast(1)),
 		set("extra", &m.Extra, value.object),
+		set("api", &m.API, choice("API", "responses", "chat")),
+		set("effort", &m.Effort, choice("effort", "none", "minimal", "low", "medium", "high", "xhigh", "max")),
+		set("headers", &m.Headers, value.headers),
+		{"guardrail", m.Guardrail.decode},
+		set("fallback", &m.Fallback, value.models),
+	}
+}
+
+func (g *Guardrail) decode(v value) {
+	version := func(v value) (string, bool) {
+		if _, isNumber := v.data.(int64); isNumber {
+			return v.written(), true
+		}
+		return v.nonEmpty()
+	}
+	if v.table("guardrail", []field{set("id", &g.ID, value.nonEmpty), set("version", &g.Version, version)}) {
+		v.require("guardrail", "id", `"the guardrail's id"`)
+		v.require("guardrail", "version", `"1"`)
+	}
+}
+
+func (v value) headers() (map[string]string, bool) {
+	headers, ok := tableOf(`{ Authorization = "Bearer ${MY_TOKEN}" }`, value.headerValue)(v)
+	for name := range headers {
+		if !isPlainName(strings.ReplaceAll(name, ".", "-")) {
+			v.fail("%s: %q is not a header's name; use letters, digits and -", v.key, name)
+		}
+	}
+	return headers, ok
+}
+
+func (v value) models() (models []Model, ok bool) {
+	names, ok := listOf(value.nonEmpty)(v)
+	for _, name := range names {
+		provider, id, _ := strings.Cut(name, ":")
+		if provider == scriptProvider {
+			id = absolute(v.d.dir, id)
+		}
+		if models = append(models, Model{Provider: provider, ID: id}); ok && (id == "" || !slices.Contains(providers(), provider)) {
+			v.fail("%s: write %q as PROVIDER:ID, with one of %s", v.key, name, strings.Join(providers(), ", "))
+		}
+	}
+	return models, ok
+}
+
+// settleFallbacks gives each the settings that --model would leave it.
+func (m *Model) settleFallbacks() {
+	for i, named := range m.Fallback {
+		f := Model{MaxTokens: m.MaxTokens, Temperature: m.Temperature, Effort: m.Effort, IdleTimeout: m.IdleTimeout, MaxAttempts: m.MaxAttempts}
+		if named.Provider == m.Provider {
+			f = *m
+		}
+		f.Provider, f.ID, f.Fallback = named.Provider, named.ID, nil
+		m.Fallback[i] = f
 	}
 }
 
@@ -65,7 +119,7 @@ func (m *Model) fields() []field {
 func (m *Model) decode(v value, override *Model, needed bool) {
 	fields := m.fields()
 	if override != nil {
-		portable := []string{"max_tokens", "temperature", "idle_timeout", "max_attempts"}
+		portable := []string{"max_tokens", "temperature", "effort", "idle_timeout", "max_attempts"}
 		provider, _ := v.peek("provider")
 		switched := v.has("provider") && provider != override.Provider
 		for i, f := range fields {
@@ -76,6 +130,11 @@ func (m *Model) decode(v value, override *Model, needed bool) {
 	}
 	if !v.table(modelTitle, fields) || override != nil {
 		return
+	}
+	for key, provider := range map[string]string{"api": "openai", "guardrail": "bedrock"} {
+		if v.has(key) && m.Provider != "" && m.Provider != provider {
+			v.get(key).fail("%s is for the provider %q; remove it", key, provider)
+		}
 	}
 	if m.Provider == scriptProvider && m.ID != "" {
 		m.ID = absolute(v.d.dir, m.ID)

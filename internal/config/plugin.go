@@ -41,6 +41,8 @@ func (p *Plugin) fields() []field {
 		set("on_error", &p.OnError, choice("choice", "fail", "skip")),
 		set("shared", &p.Shared, value.boolean),
 		{"allow", p.Allow.decode},
+		set("tools", &p.Only, value.toolPatterns),
+		set("exclude_tools", &p.Exclude, value.toolPatterns),
 		set("tool", &p.Tools, entries("plugin.tool", decodeTool, func(t Tool) string { return t.Name })),
 	}
 }

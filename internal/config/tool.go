@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -144,14 +145,32 @@ func (m *MCP) fields() []field {
 		set("command", &m.Command, value.command),
 		set("env", &m.Env, tableOf(`{ NAME = "value" }`, value.text)),
 		set("url", &m.URL, value.webURL),
-		set("headers", &m.Headers, tableOf(`{ Authorization = "Bearer ${MY_TOKEN}" }`, value.headerValue)),
+		set("headers", &m.Headers, value.headers),
 		set("timeout", &m.Timeout, value.duration),
 		set("effect", &m.Effect, choice("effect", "reads", "changes")),
+		set("tools", &m.Only, value.toolPatterns),
+		set("exclude_tools", &m.Exclude, value.toolPatterns),
+		set("instructions", &m.Instructions, value.boolean),
+		{"oauth", func(v value) {
+			o := &m.OAuth
+			v.table("oauth", []field{set("client_id", &o.ClientID, value.nonEmpty), set("client_secret", &o.ClientSecret, value.text), set("port", &o.Port, atLeast(1))})
+		}},
 	}
 }
 
+func (v value) toolPatterns() ([]string, bool) {
+	if v.isArray() && v.end == 0 {
+		v.fail("%s is a list of names; a tool's description goes under [[plugin.tool]]", v.key)
+		return nil, false
+	}
+	return listOf(checked(value.nonEmpty, func(pattern string) error {
+		_, err := path.Match(pattern, "")
+		return err
+	}))(v)
+}
+
 func decodeMCP(v value) MCP {
-	m := MCP{Where: v.where(), Timeout: time.Minute}
+	m := MCP{Where: v.where(), Timeout: time.Minute, Instructions: true}
 	if !v.table(mcpTitle, m.fields()) {
 		return m
 	}

@@ -50,6 +50,8 @@ const (
 	// DeltaRetry says that the deltas so far are void, and that the call is
 	// made again after Wait. Text gives the cause.
 	DeltaRetry
+	// DeltaFallback says that the call goes to Model. Text gives the cause.
+	DeltaFallback
 )
 
 // Delta is a piece of a reply that is still arriving.
@@ -59,6 +61,7 @@ type Delta struct {
 	ToolID   string
 	ToolName string
 	Wait     time.Duration
+	Model    string
 }
 
 // Response is a whole reply. A tool call whose arguments are not a JSON object
@@ -67,6 +70,8 @@ type Response struct {
 	Content    []pluginapi.Block
 	StopReason pluginapi.StopReason
 	Usage      pluginapi.Usage
+	// InputBlocked says that a guardrail refused the request, and not the reply.
+	InputBlocked bool
 }
 
 // ErrorKind sorts failures by what the caller can do about them.
@@ -86,6 +91,12 @@ type Error struct {
 	Message    string
 	RetryAfter time.Duration
 	Err        error
+	// Said is the server's own words, in lower case, if it answered.
+	Said string
+	// Invalid says that it found fault with the request.
+	Invalid bool
+	// Down says of a Fatal error that the server is not there, or the quota spent.
+	Down bool
 }
 
 func (e *Error) Error() string { return e.Message }

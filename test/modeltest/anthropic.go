@@ -19,6 +19,7 @@ type anthropicRequest struct {
 	MaxTokens   int `json:"max_tokens"`
 	Temperature *float64
 	Thinking    thinking
+	Output      struct{ Effort string } `json:"output_config"`
 	System      parts[anthropicBlock]
 	Messages    []struct {
 		Role    pluginapi.Role
@@ -51,17 +52,16 @@ func (anthropic) decode(r *http.Request, req *Request) error {
 	switch err := json.Unmarshal(req.Raw, &body); {
 	case r.URL.Path != "/v1/messages":
 		return fmt.Errorf("modeltest serves only /v1/messages, not %s", r.URL.Path)
-	case r.Header.Get("Anthropic-Version") != "2023-06-01" || r.Header.Get("X-Api-Key") == "":
+	case r.Header.Get("Anthropic-Version") != "2023-06-01" || r.Header.Get("X-Api-Key")+r.Header.Get("Authorization") == "":
 		return errors.New("the anthropic-version and x-api-key headers are required")
 	case err != nil:
 		return err
-	case !body.Stream:
-		return errors.New("modeltest serves only streamed calls")
 	case body.MaxTokens < 1:
 		return errors.New("max_tokens: field required")
 	}
 	req.Model, req.MaxTokens, req.Temperature = body.Model, body.MaxTokens, body.Temperature
-	req.Thinking = body.Thinking.BudgetTokens
+	req.Stream, req.Effort = body.Stream, body.Output.Effort
+	body.Thinking.addTo(req)
 	req.System = Text(decodeAnthropicBlocks(body.System, req))
 	for _, m := range body.Messages {
 		req.merge(m.Role, decodeAnthropicBlocks(m.Content, req))
@@ -150,6 +150,23 @@ func (anthropic) events(req *Request, reply *Reply) ([]Event, int) {
 	add("message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": reply.Usage.OutputTokens}})
 	add("message_stop", object{})
 	return events, head
+}
+
+func (anthropic) whole(req *Request, reply *Reply) object {
+	content := []object{}
+	if reply.Reasoning != "" {
+		content = append(content, object{"type": "thinking", "thinking": reply.Reasoning, "signature": req.Sign(len(req.Messages), reply.Reasoning)})
+	}
+	if reply.Text != "" {
+		content = append(content, object{"type": "text", "text": reply.Text})
+	}
+	for _, call := range reply.Calls {
+		content = append(content, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": json.RawMessage(call.Input)})
+	}
+	return object{
+		"id": "msg_test", "type": "message", "role": "assistant", "model": req.Model, "content": content, "stop_reason": reply.Stop,
+		"usage": object{"input_tokens": reply.Usage.InputTokens, "output_tokens": reply.Usage.OutputTokens},
+	}
 }
 
 func anthropicError(fault Fault, message string) object {

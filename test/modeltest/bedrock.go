@@ -14,7 +14,7 @@ import (
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
-// bedrock is ConverseStream.
+// bedrock is ConverseStream and Converse.
 type bedrock struct{}
 
 type bedrockRequest struct {
@@ -37,6 +37,7 @@ type bedrockRequest struct {
 			}
 		}
 	}
+	OutputConfig                 struct{ Effort string }
 	AdditionalModelRequestFields struct{ Thinking thinking }
 }
 
@@ -64,9 +65,10 @@ type bedrockBlock struct {
 
 func (bedrock) decode(r *http.Request, req *Request) error {
 	path, isModel := strings.CutPrefix(r.URL.Path, "/model/")
-	id, isStream := strings.CutSuffix(path, "/converse-stream")
-	if !isModel || !isStream {
-		return fmt.Errorf("modeltest serves only ConverseStream, not %s", r.URL.Path)
+	path, req.Stream = strings.CutSuffix(path, "-stream")
+	id, isConverse := strings.CutSuffix(path, "/converse")
+	if !isModel || !isConverse {
+		return fmt.Errorf("modeltest serves only Converse, not %s", r.URL.Path)
 	}
 	if r.Header.Get("Authorization") == "" {
 		return errors.New("missing authentication token")
@@ -76,7 +78,8 @@ func (bedrock) decode(r *http.Request, req *Request) error {
 		return err
 	}
 	req.Model, req.MaxTokens, req.Temperature = id, body.InferenceConfig.MaxTokens, body.InferenceConfig.Temperature
-	req.Thinking = body.AdditionalModelRequestFields.Thinking.BudgetTokens
+	req.Effort = body.OutputConfig.Effort
+	body.AdditionalModelRequestFields.Thinking.addTo(req)
 	system, err := decodeBedrockBlocks(body.System, req)
 	if err != nil {
 		return err
@@ -133,6 +136,9 @@ func decodeBedrockBlocks(blocks []bedrockBlock, req *Request) ([]pluginapi.Block
 			}
 			if document := blocks[i-1].Document; document != nil && document.Format != "pdf" {
 				return nil, errors.New("type: field required (a cache point cannot follow a document other than a PDF)")
+			}
+			if req.modelIs("nova") && blocks[i-1].Text == nil {
+				return nil, errors.New("extraneous key [cachePoint] is not permitted")
 			}
 			req.CachePoints++
 			continue
@@ -206,6 +212,23 @@ func (bedrock) events(req *Request, reply *Reply) ([]Event, int) {
 		Event{"messageStop", encode(object{"stopReason": reply.Stop})},
 		Event{"metadata", encode(object{"usage": usage, "metrics": object{"latencyMs": 1}})},
 	), head
+}
+
+func (bedrock) whole(_ *Request, reply *Reply) object {
+	content, u := []object{}, reply.Usage
+	if reply.Reasoning != "" {
+		content = append(content, object{"reasoningContent": object{"reasoningText": object{"text": reply.Reasoning}}})
+	}
+	if reply.Text != "" {
+		content = append(content, object{"text": reply.Text})
+	}
+	for _, call := range reply.Calls {
+		content = append(content, object{"toolUse": object{"toolUseId": call.ID, "name": call.Name, "input": json.RawMessage(cmp.Or(call.Input, "{}"))}})
+	}
+	return object{
+		"output": object{"message": object{"role": "assistant", "content": content}}, "stopReason": reply.Stop, "metrics": object{"latencyMs": 1},
+		"usage": object{"inputTokens": u.InputTokens, "outputTokens": u.OutputTokens, "totalTokens": u.InputTokens + u.OutputTokens},
+	}
 }
 
 func bedrockException(fault Fault) (name string, status int) {

@@ -45,7 +45,7 @@ func (r *Request) Check() error {
 			return fmt.Errorf("messages.%d: %w", i, err)
 		}
 	}
-	return cmp.Or(c.tools(), c.thinking())
+	return cmp.Or(c.tools(), c.thinking(), c.settings())
 }
 
 type checker struct {
@@ -63,13 +63,16 @@ func (c *checker) tools() error {
 		return errors.New("the toolConfig field must be defined when using toolUse and toolResult content blocks")
 	}
 	names := map[string]bool{}
-	for _, t := range c.Tools {
+	for i, t := range c.Tools {
 		if !namePattern().MatchString(t.Name) || names[t.Name] {
 			return fmt.Errorf("tool name %q is repeated or does not match [a-zA-Z0-9_-]{1,64}", t.Name)
 		}
 		var schema struct{ Type string }
 		if json.Unmarshal(t.Schema, &schema) != nil || schema.Type != "object" {
 			return fmt.Errorf("the inputSchema of %s must be a json object whose type is object", t.Name)
+		}
+		if err := c.schema(i, t); err != nil {
+			return err
 		}
 		names[t.Name] = true
 	}
@@ -152,7 +155,12 @@ func (c *checker) message(i int) error {
 }
 
 func (c *checker) call(b *pluginapi.Block) error {
-	switch {
+	switch kimi := c.Protocol == OpenAI && c.modelIs("kimi-k2"); {
+	case kimi && b.ID != fmt.Sprintf("functions.%s:%d", b.Name, len(c.ids)):
+		return fmt.Errorf("the id %q would mislead this model", b.ID)
+	case kimi:
+	case c.Protocol == OpenAI && c.modelIs("mistral") && (len(b.ID) != 9 || strings.ContainsAny(b.ID, "_-")):
+		return fmt.Errorf("tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9", b.ID)
 	case !namePattern().MatchString(b.Name) || !namePattern().MatchString(b.ID):
 		return fmt.Errorf("name %q or toolUseId %q does not match [a-zA-Z0-9_-]{1,64}", b.Name, b.ID)
 	case c.Protocol == OpenAI && len(b.ID) > 40:
@@ -225,6 +233,10 @@ func (c *checker) image(b *pluginapi.Block) error {
 	c.images++
 	size, format, _ := image.DecodeConfig(bytes.NewReader(b.Data))
 	switch {
+	case c.Protocol == Bedrock && c.modelIs("llama3-3", "nova-micro", "text-only"):
+		return errors.New("this model doesn't support the image content block that you provided")
+	case c.modelIs("deepseek-chat", "text-only"):
+		return errors.New("unknown variant `image_url`, expected `text`")
 	case c.images > 20:
 		return errors.New("too many images: the most is 20")
 	case len(b.Data) == 0 || len(b.Data) > 3_750_000 && c.Protocol != OpenAI:
@@ -247,8 +259,10 @@ func (c *checker) document(b *pluginapi.Block) error {
 		return fmt.Errorf("the document format %q is not supported", b.Format)
 	case len(b.Data) == 0:
 		return errors.New("the document is empty")
+	case c.claude() && b.Format == "pdf" && bytes.Contains(b.Data, []byte("/Encrypt")):
+		return errors.New("the PDF specified is password protected")
 	case c.Protocol != Bedrock:
-	case len(c.documents) == 5 || len(b.Data) > 4_500_000:
+	case len(c.documents) == 5 || len(b.Data) > 4_500_000 && (b.Format != "pdf" || !c.modelIs("-4-", "nova")):
 		return errors.New("there may be 5 documents of up to 4.5 MB")
 	case !documentPattern().MatchString(b.Name) || len(b.Name) > 200:
 		return fmt.Errorf("the document name %q has characters that are not allowed", b.Name)

@@ -16,7 +16,7 @@ func TestBedrockServerRefuses(t *testing.T) {
 		point  = `{"cachePoint":{"type":"default"}}`
 		doc    = `{"document":{"format":"txt","name":"n","source":{"bytes":"eA=="}}}`
 		gif    = `{"image":{"format":"gif","source":{"bytes":"R0lGODlhAQABAAAAADs="}}}`
-		tools  = `,"toolConfig":{"tools":[{"toolSpec":{"name":"f","inputSchema":{"json":{"type":"object"}}}}]}`
+		tools  = `,"toolConfig":{"tools":[{"toolSpec":{"name":"f","inputSchema":{"json":{"type":"object","properties":{}}}}}]}`
 	)
 	edit := func(text, from, to string) string { return strings.Replace(text, from, to, 1) }
 	// turns alternates roles, from user.
@@ -43,7 +43,7 @@ func TestBedrockServerRefuses(t *testing.T) {
 		{"claude", edit(turns(hi, use, result), tools, ""), "toolConfig field must be defined"},
 		{"claude", turns(hi, edit(use, `"f"`, `"a b"`), result), "does not match"},
 		{"claude", edit(turns(hi), `"name"`, `"description":"","name"`), "description"},
-		{"claude", edit(turns(hi), `"type":"object"`, ""), "type is object"},
+		{"claude", edit(turns(hi), `"type":"object",`, ""), "type is object"},
 		{"claude", turns(hi, edit(use, "{}", "[]"), result), "json object"},
 		{"claude", turns(hi, use, edit(result, hi, `{"json":1}`)), "json object"},
 		{"claude", turns(hi, use, edit(result, hi, "")), "content is empty"},

@@ -21,6 +21,7 @@ type openAIRequest struct {
 	MaxTokens           int `json:"max_tokens"`
 	MaxCompletionTokens int `json:"max_completion_tokens"`
 	Temperature         *float64
+	Effort              string `json:"reasoning_effort"`
 	Messages            []openAIMessage
 	Tools               []struct{ Function openAIFunction }
 	StreamOptions       struct {
@@ -31,8 +32,8 @@ type openAIRequest struct {
 type openAIMessage struct {
 	Role       string
 	Content    parts[openAIPart]
-	Reasoning  string `json:"reasoning_content"`
-	ToolCallID string `json:"tool_call_id"`
+	Reasoning  *string `json:"reasoning_content"`
+	ToolCallID string  `json:"tool_call_id"`
 	ToolCalls  []struct {
 		ID       string
 		Function openAIFunction
@@ -60,9 +61,9 @@ func (openAI) decode(r *http.Request, req *Request) error {
 		return fmt.Errorf("modeltest serves only /v1/chat/completions, not %s", r.URL.Path)
 	case err != nil:
 		return err
-	case !body.Stream:
-		return errors.New("modeltest serves only streamed calls")
-	case body.MaxTokens > 0 && (strings.HasPrefix(body.Model, "o3") || strings.HasPrefix(body.Model, "gpt-5")):
+	case !body.Stream && body.StreamOptions.IncludeUsage:
+		return errors.New("the 'stream_options' parameter is only allowed when 'stream' is enabled")
+	case body.MaxTokens > 0 && (strings.HasPrefix(body.Model, "o3") || strings.HasPrefix(body.Model, "gpt-5") || strings.HasPrefix(body.Model, "gpt-6")):
 		return errors.New("'max_tokens' is not supported with this model, use 'max_completion_tokens' instead")
 	case body.Tools != nil && len(body.Tools) == 0:
 		return errors.New("'tools' is an empty array")
@@ -72,7 +73,14 @@ func (openAI) decode(r *http.Request, req *Request) error {
 	for _, t := range body.Tools {
 		req.Tools = append(req.Tools, Tool{t.Function.Name, t.Function.Description, t.Function.Parameters})
 	}
-	for _, m := range body.Messages {
+	req.Stream, req.Effort = body.Stream, body.Effort
+	for i, m := range body.Messages {
+		if m.Role == "user" && i > 0 && body.Messages[i-1].Role == "tool" && req.modelIs("mistral") {
+			return errors.New("unexpected role 'user' after role 'tool'")
+		}
+		if m.Role == "assistant" && m.Reasoning == nil && req.modelIs("deepseek-v4") {
+			return errors.New("the `reasoning_content` in the thinking mode must be passed back to the API")
+		}
 		if err := m.addTo(req); err != nil {
 			return err
 		}
@@ -82,8 +90,8 @@ func (openAI) decode(r *http.Request, req *Request) error {
 
 func (m *openAIMessage) addTo(req *Request) error {
 	var content []pluginapi.Block
-	if m.Reasoning != "" {
-		content = append(content, pluginapi.Block{Type: pluginapi.ReasoningBlock, Text: m.Reasoning})
+	if m.Reasoning != nil && *m.Reasoning != "" {
+		content = append(content, pluginapi.Block{Type: pluginapi.ReasoningBlock, Text: *m.Reasoning})
 	}
 	for _, part := range m.Content {
 		block, err := part.block()
@@ -145,11 +153,7 @@ func (openAI) events(req *Request, reply *Reply) ([]Event, int) {
 			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}})
 		}
 	}
-	reasons := map[pluginapi.StopReason]string{
-		pluginapi.StopEndTurn: "stop", pluginapi.StopSequence: "stop", pluginapi.StopToolUse: "tool_calls",
-		pluginapi.StopMaxTokens: "length", pluginapi.StopContentFiltered: "content_filter",
-	}
-	add(nil, object{"index": 0, "delta": object{}, "finish_reason": cmp.Or(reasons[reply.Stop], string(reply.Stop))})
+	add(nil, object{"index": 0, "delta": object{}, "finish_reason": finishReason(reply.Stop)})
 	if u := reply.Usage; req.wantsUsage {
 		add(object{
 			"prompt_tokens": u.InputTokens, "completion_tokens": u.OutputTokens, "total_tokens": u.InputTokens + u.OutputTokens,
@@ -157,6 +161,26 @@ func (openAI) events(req *Request, reply *Reply) ([]Event, int) {
 		})
 	}
 	return append(events, Event{Data: "[DONE]"}), head
+}
+
+func finishReason(stop pluginapi.StopReason) string {
+	return cmp.Or(map[pluginapi.StopReason]string{
+		pluginapi.StopEndTurn: "stop", pluginapi.StopSequence: "stop", pluginapi.StopToolUse: "tool_calls",
+		pluginapi.StopMaxTokens: "length", pluginapi.StopContentFiltered: "content_filter",
+	}[stop], string(stop))
+}
+
+func (openAI) whole(req *Request, reply *Reply) object {
+	var calls []object
+	for _, call := range reply.Calls {
+		calls = append(calls, object{"id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": call.Input}})
+	}
+	message, u := object{"role": "assistant", "content": reply.Text, "reasoning_content": reply.Reasoning, "tool_calls": calls}, reply.Usage
+	return object{
+		"id": "chatcmpl-test", "object": "chat.completion", "created": 1, "model": req.Model,
+		"choices": []object{{"index": 0, "message": message, "finish_reason": finishReason(reply.Stop)}},
+		"usage":   object{"prompt_tokens": u.InputTokens, "completion_tokens": u.OutputTokens, "total_tokens": u.InputTokens + u.OutputTokens},
+	}
 }
 
 func openAIError(fault Fault, message string) object {

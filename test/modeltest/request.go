@@ -19,6 +19,7 @@ const (
 // protocol. OpenAI's tool messages become results in a user message.
 type Request struct {
 	Protocol Protocol
+	Path     string
 	Header   http.Header
 	Raw      []byte
 
@@ -28,7 +29,11 @@ type Request struct {
 	Tools     []Tool
 	MaxTokens int
 	// Thinking is the budget for reasoning, or 0.
-	Thinking    int
+	Thinking int
+	// Adaptive is Claude's thinking without a budget.
+	Adaptive    bool
+	Effort      string
+	Stream      bool
 	Temperature *float64
 	CachePoints int
 
@@ -37,7 +42,8 @@ type Request struct {
 	// Refused is why the server turned the request down without asking its script.
 	Refused error
 
-	wantsUsage bool
+	dialect                    dialect
+	wantsUsage, wantsReasoning bool
 }
 
 // Tool is a tool on offer.
@@ -108,7 +114,7 @@ func (r *Request) Sign(n int, reasoning string) string {
 
 func (r *Request) modelIs(fragments ...string) bool {
 	for _, fragment := range fragments {
-		if strings.Contains(r.Model, fragment) {
+		if strings.Contains(strings.ToLower(r.Model), fragment) {
 			return true
 		}
 	}
@@ -119,4 +125,8 @@ func (r *Request) modelIs(fragments ...string) bool {
 type thinking struct {
 	Type         string `json:"type"`
 	BudgetTokens int    `json:"budget_tokens"`
+}
+
+func (t thinking) addTo(req *Request) {
+	req.Thinking, req.Adaptive = t.BudgetTokens, t.Type == "adaptive"
 }

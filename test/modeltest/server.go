@@ -34,6 +34,8 @@ type dialect interface {
 	// events is the whole stream, and how many of them come before the reply's
 	// tool calls and its end.
 	events(req *Request, reply *Reply) (events []Event, head int)
+	// whole is the answer to a request that does not stream.
+	whole(req *Request, reply *Reply) object
 	refuse(w http.ResponseWriter, fault Fault, message string)
 	exception(fault Fault, message string) Event
 	frame(event Event) []byte
@@ -56,7 +58,6 @@ type Server struct {
 	URL string
 
 	config  Config
-	dialect dialect
 	http    *httptest.Server
 	closing chan struct{}
 	close   sync.Once
@@ -68,7 +69,6 @@ type Server struct {
 // Start runs a server until Close.
 func Start(config Config) *Server {
 	s := &Server{config: config, closing: make(chan struct{})}
-	s.dialect = map[Protocol]dialect{Bedrock: bedrock{}, OpenAI: openAI{}, Anthropic: anthropic{}}[config.Protocol]
 	s.http = httptest.NewServer(s)
 	s.URL = s.http.URL
 	if config.Protocol == OpenAI {
@@ -161,7 +161,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	req := &Request{Protocol: s.config.Protocol, Header: r.Header, Raw: raw}
-	if err = s.dialect.decode(r, req); err == nil {
+	req.dialect = map[Protocol]dialect{Bedrock: bedrock{}, OpenAI: openAI{}, Anthropic: anthropic{}}[req.Protocol]
+	if req.Path = r.URL.Path; req.Protocol == OpenAI && req.Path == "/v1/responses" {
+		req.dialect = responses{}
+	}
+	if err = req.dialect.decode(r, req); err == nil {
 		err = req.Check()
 	}
 	req.Tokens = req.size()
@@ -176,7 +180,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.mu.Unlock()
 	}
 	if err != nil {
-		s.dialect.refuse(w, fault, err.Error())
+		req.dialect.refuse(w, fault, err.Error())
 		return
 	}
 	reply := s.config.Script(req)
@@ -191,7 +195,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, req *Request, re
 	if reply.Status != 0 || reply.Fault.isRefusal() && !reply.MidStream {
 		w.Header().Set("Retry-After-Ms", fmt.Sprint(max(reply.RetryAfter.Milliseconds(), 1)))
 		if reply.Status == 0 {
-			s.dialect.refuse(w, reply.Fault, message)
+			req.dialect.refuse(w, reply.Fault, message)
 			return
 		}
 		if reply.ErrorType != "" {
@@ -202,15 +206,20 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, req *Request, re
 		return
 	}
 
+	if !req.Stream {
+		reply.complete(req)
+		writeJSON(w, http.StatusOK, req.dialect.whole(req, reply))
+		return
+	}
 	events, head := reply.Events, len(reply.Events)
 	if events == nil {
 		reply.complete(req)
-		events, head = s.dialect.events(req, reply)
+		events, head = req.dialect.events(req, reply)
 	}
-	w.Header().Set("Content-Type", s.dialect.contentType())
+	w.Header().Set("Content-Type", req.dialect.contentType())
 	send := func(events ...Event) {
 		for _, event := range events {
-			_, _ = w.Write(s.dialect.frame(event))
+			_, _ = w.Write(req.dialect.frame(event))
 			w.(http.Flusher).Flush()
 		}
 	}
@@ -228,14 +237,14 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, req *Request, re
 		send(events[head:]...)
 	case Cut:
 	case HalfFrame:
-		frame := s.dialect.frame(events[min(head, len(events)-1)])
+		frame := req.dialect.frame(events[min(head, len(events)-1)])
 		_, _ = w.Write(frame[:len(frame)/2])
 	case Drop:
 		panic(http.ErrAbortHandler)
 	case Hang:
 		wait[any](s, r, nil)
 	default:
-		send(s.dialect.exception(reply.Fault, message))
+		send(req.dialect.exception(reply.Fault, message))
 	}
 }
 

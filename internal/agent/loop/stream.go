@@ -24,6 +24,11 @@ func (t *loop) streamDelta(ctx context.Context, delta model.Delta) {
 		event.Type = api.ReasoningEvent
 	case model.DeltaRetry:
 		event.Type, event.Duration = api.RetryEvent, delta.Wait
+	case model.DeltaFallback:
+		if t.repairs[delta.Model] {
+			return
+		}
+		t.repairs[delta.Model], event.Type, event.Model = true, api.FallbackEvent, delta.Model
 	case model.DeltaToolStart:
 		event.Type, event.Tool = api.ToolStartEvent, &api.ToolCall{ID: delta.ToolID, Name: delta.ToolName}
 		if tool := t.Request.Tools.Find(delta.ToolName); tool != nil {

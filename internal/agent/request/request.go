@@ -61,6 +61,15 @@ func (r *Request) PlanEdits(author string, edits []api.Edit) (apply func() error
 	}, err
 }
 
+// EditSession makes lasting edits of the host's own, under those for this request.
+func (r *Request) EditSession(author string, edits []api.Edit) error {
+	err := r.Session.Edit(author, edits)
+	if r.draft.view != nil {
+		r.draft.view = r.draft.layOver(r.Session.View())
+	}
+	return err
+}
+
 // ForModel returns the request as the hooks have left it.
 func (r *Request) ForModel() *model.Request {
 	return &model.Request{System: r.instruction, Messages: r.Messages(), Tools: r.Tools.ForModel}

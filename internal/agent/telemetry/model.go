@@ -21,6 +21,8 @@ type Model struct {
 	model.Model
 	Config  *config.Model
 	Session string
+	// MaxTokens is the limit on a reply, unless the request has its own.
+	MaxTokens int
 }
 
 // Stream implements model.Model.
@@ -28,7 +30,7 @@ func (m Model) Stream(ctx context.Context, request *model.Request, onDelta func(
 	call := measure(global().calls, append(modelLabels(m.Config), operationName.String("chat"))...)
 	ctx = call.trace(ctx, "chat "+m.Config.ID, trace.SpanKindClient)
 	call.setConversation(m.Session)
-	call.SetAttributes(attribute.Bool("gen_ai.request.stream", true), attribute.Int("gen_ai.request.max_tokens", cmp.Or(request.MaxTokens, m.Config.MaxTokens)))
+	call.SetAttributes(attribute.Bool("gen_ai.request.stream", true), attribute.Int("gen_ai.request.max_tokens", cmp.Or(request.MaxTokens, m.MaxTokens)))
 	if temperature := m.Config.Temperature; temperature != nil {
 		call.SetAttributes(attribute.Float64("gen_ai.request.temperature", *temperature))
 	}
@@ -37,6 +39,9 @@ func (m Model) Stream(ctx context.Context, request *model.Request, onDelta func(
 	reply, err := m.Model.Stream(ctx, request, func(delta model.Delta) {
 		if delta.Kind == model.DeltaRetry {
 			call.AddEvent("retry")
+		} else if delta.Kind == model.DeltaFallback {
+			call.AddEvent("fallback")
+			call.SetAttributes(attribute.String("gen_ai.response.model", delta.Model))
 		} else if waiting {
 			waiting = false
 			waited := time.Since(call.started).Seconds()
@@ -49,6 +54,7 @@ func (m Model) Stream(ctx context.Context, request *model.Request, onDelta func(
 	if reply != nil && reply.Usage.InputTokens > 0 {
 		call.setUsage(reply.Usage)
 		for kind, count := range map[string]int{"input": reply.Usage.InputTokens, "output": reply.Usage.OutputTokens} {
+			global().tokensBy[kind].Record(ctx, int64(count), metric.WithAttributes(call.labels...))
 			global().tokens.Record(ctx, int64(count), metric.WithAttributes(append(call.labels, attribute.String("gen_ai.token.type", kind))...))
 		}
 	}

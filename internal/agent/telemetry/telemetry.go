@@ -36,6 +36,7 @@ type instruments struct {
 	tracer                                  trace.Tracer
 	turns, calls, firstChunks, tools, hooks metric.Float64Histogram
 	tokens                                  metric.Int64Histogram
+	tokensBy                                map[string]metric.Int64Histogram
 }
 
 var global = sync.OnceValue(func() *instruments {
@@ -46,17 +47,38 @@ var global = sync.OnceValue(func() *instruments {
 		return histogram
 	}
 	usual := buckets(0.01, 2)
-	tokens, _ := meter.Int64Histogram("gen_ai.client.token.usage", metric.WithUnit("{token}"), metric.WithDescription("Tokens of a model call."), buckets(1, 4))
+	tokens := func(name, description string) metric.Int64Histogram {
+		histogram, _ := meter.Int64Histogram(name, metric.WithUnit("{token}"), metric.WithDescription(description), buckets(1, 4))
+		return histogram
+	}
+	ofCalls := func(name, description string) metric.Float64Histogram {
+		return renamed{seconds("gen_ai.client.inference."+name, description, usual), seconds("gen_ai.client.operation."+name, description, usual)}
+	}
 	return &instruments{
 		tracer:      otel.Tracer(scope, trace.WithInstrumentationVersion(buildinfo.Version())),
 		turns:       seconds("gen_ai.invoke_agent.duration", "Length of a turn.", buckets(0.1, 2)),
-		calls:       seconds("gen_ai.client.operation.duration", "Length of a model call, with its retries.", usual),
-		firstChunks: seconds("gen_ai.client.operation.time_to_first_chunk", "Wait for the first piece of a model's reply.", usual),
+		calls:       ofCalls("duration", "Length of a model call, with its retries."),
+		firstChunks: ofCalls("time_to_first_chunk", "Wait for the first piece of a model's reply."),
 		tools:       seconds("gen_ai.execute_tool.duration", "Length of a tool call.", usual),
 		hooks:       seconds("agenthost.hook.duration", "Length of one plugin's call at a hook.", buckets(0.00001, 4)),
-		tokens:      tokens,
+		tokens:      tokens("gen_ai.client.token.usage", "Tokens of a model call."),
+		tokensBy: map[string]metric.Int64Histogram{
+			"input":  tokens("gen_ai.client.inference.operation.input_tokens", "Input tokens of a model call."),
+			"output": tokens("gen_ai.client.inference.operation.output_tokens", "Output tokens of a model call."),
+		},
 	}
 })
+
+// renamed also records under the conventions' earlier name, which dashboards use.
+type renamed struct {
+	metric.Float64Histogram
+	earlier metric.Float64Histogram
+}
+
+func (r renamed) Record(ctx context.Context, value float64, options ...metric.RecordOption) {
+	r.Float64Histogram.Record(ctx, value, options...)
+	r.earlier.Record(ctx, value, options...)
+}
 
 func buckets(first, factor float64) metric.HistogramOption {
 	bounds := []float64{first}
@@ -102,6 +124,7 @@ func (o *operation) setUsage(usage api.Usage) {
 		attribute.Int("gen_ai.usage.input_tokens", usage.InputTokens),
 		attribute.Int("gen_ai.usage.output_tokens", usage.OutputTokens),
 		attribute.Int("gen_ai.usage.cache_read.input_tokens", usage.CacheReadTokens),
+		attribute.Int("gen_ai.usage.cache_write.input_tokens", usage.CacheWriteTokens),
 		attribute.Int("gen_ai.usage.cache_creation.input_tokens", usage.CacheWriteTokens),
 	)
 }

@@ -499,8 +499,9 @@ components:
           description: |
             `retry` voids the text that this cycle has streamed. `output` is what a handler printed.
           enum: [turn_start, text, reasoning, tool_start, tool_call, tool_result, retry, model_end, turn_end,
-            message, request, state, edit, hook, log, output, warning, progress]
+            message, request, state, edit, hook, log, output, warning, progress, fallback]
         agent: {type: string, description: The agent or subagent that it happened in.}
+        model: {type: string, description: "In `fallback`, the model that answers."}
         cycle: {type: integer, description: "The turn's model calls, counted from 1."}
         text: {type: string, description: "In `request`, the instruction."}
         tool:

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -18,20 +19,22 @@ import (
 // nothing, every model gets it and there is no field here.
 type Target struct {
 	// Model is provider:id, as in the Origin of the blocks that it wrote.
-	Model     string
+	Model string
+	// Traits are those of the model's that hold on its protocol.
+	catalog.Traits
 	Reasoning Reasoning
 	// ErrorStatus says that a result's error flag reaches the model.
 	ErrorStatus bool
-	// ResultMedia says that a tool result may hold images and documents.
-	ResultMedia bool
-	// ToolsApart says that a message may not hold both tool blocks and others.
-	ToolsApart bool
 	// ToolsOptional says that a history with tool calls needs no tools on offer.
 	ToolsOptional bool
 	// Documents lists the formats that may be sent as documents.
 	Documents []string
-	// MediaBytes, if set, raises the limit on one image or document.
-	MediaBytes int
+	// LargeImages raises the limit on one image.
+	LargeImages bool
+	// PDFPages, if set, is the most pages of a PDF, which must not be encrypted.
+	PDFPages int
+	// Refused are tools that the server will not take.
+	Refused []model.Tool
 }
 
 // Result is a legal request. It shares bodies with the one it was made from.
@@ -42,7 +45,8 @@ type Result struct {
 	// Notes tell of the repairs that changed what the model learns.
 	Notes []string
 
-	room *room
+	room    *room
+	schemas map[string]*adapted
 }
 
 // room is the memory of a request. It is as large as the history and needed anew
@@ -77,6 +81,7 @@ const (
 // Legalizing a legal request changes nothing.
 func Legalize(req *model.Request, target Target) *Result {
 	b := newBuilder(req.Messages, target)
+	tools := b.offer(req.Tools)
 	for i := range req.Messages {
 		if m := &req.Messages[i]; m.Role == pluginapi.Assistant {
 			b.addAssistant(m.Content)
@@ -89,12 +94,15 @@ func Legalize(req *model.Request, target Target) *Result {
 	}
 	b.closeRound()
 
-	out := &Result{Request: *req, Notes: b.notes, room: b.room}
+	out := &Result{Request: *req, Notes: b.notes, room: b.room, schemas: b.schemas}
 	out.Messages = b.messages
 	if blank(out.System) {
 		out.System = ""
 	}
-	out.Tools = legalTools(req.Tools, len(b.ids) > 0 && !target.ToolsOptional)
+	// Providers refuse a history with tool calls in a request without tools.
+	if out.Tools = tools; len(tools) == 0 && len(b.ids) > 0 && !target.ToolsOptional {
+		out.Tools = []model.Tool{{Name: "no_tools", Description: "No tools are available now. Never call this.", Schema: json.RawMessage(noArguments)}}
+	}
 	dropUnbound(&out.Request)
 	out.MayThink = openTurnHasReasoning(out.Messages)
 	return out
@@ -108,6 +116,8 @@ type builder struct {
 	target Target
 	notes  []string
 	media  media
+	// schemas has the tools whose arguments the model knows by other keys.
+	schemas map[string]*adapted
 
 	reply    []pluginapi.Block
 	calls    []call
@@ -159,6 +169,9 @@ func (b *builder) addAssistant(content []pluginapi.Block) {
 			if block, ok = b.plain(&content[i]); !ok {
 				continue
 			}
+			if b.target.Reasoning == ReasoningItems {
+				block.Origin = b.ownOrigin(&content[i])
+			}
 		}
 		if b.answered {
 			b.closeRound()
@@ -187,15 +200,23 @@ func (b *builder) say(block pluginapi.Block, leadsToCall bool) {
 }
 
 func (b *builder) addCall(stored *pluginapi.Block) {
-	use := pluginapi.Block{Type: pluginapi.ToolUseBlock, ID: b.uniqueID(stored.ID), Name: legalName(stored.Name), JSON: stored.JSON}
+	use := pluginapi.Block{Type: pluginapi.ToolUseBlock, Name: legalName(stored.Name), JSON: stored.JSON, Origin: b.ownOrigin(stored)}
+	use.ID = b.uniqueID(stored.ID, use.Name)
 	if !model.IsObject(use.JSON) {
 		use.JSON = json.RawMessage("{}")
-	}
-	if stored.Origin != nil && stored.Origin.Model == b.target.Model && json.Valid(stored.Origin.Extra) {
-		use.Origin = stored.Origin
+	} else if schema := b.schemas[use.Name]; schema != nil {
+		use.JSON = schema.rename(use.JSON, false)
 	}
 	b.reply = append(b.reply, use)
 	b.calls = append(b.calls, call{storedID: stored.ID, id: use.ID, name: use.Name})
+}
+
+// ownOrigin returns a block's opaque data, if it is the target's own.
+func (b *builder) ownOrigin(block *pluginapi.Block) *pluginapi.Origin {
+	if origin := block.Origin; origin != nil && origin.Model == b.target.Model && json.Valid(origin.Extra) {
+		return origin
+	}
+	return nil
 }
 
 func (b *builder) addUser(content []pluginapi.Block) {
@@ -230,7 +251,7 @@ func (b *builder) resultContent(result *pluginapi.Block) []pluginapi.Block {
 			if !ok {
 				continue
 			}
-			if block.Type != pluginapi.TextBlock && !b.target.ResultMedia {
+			if block.Type != pluginapi.TextBlock && !b.target.Has(catalog.MediaInResults) {
 				b.prompt = append(b.prompt, block)
 				block = pluginapi.Text("(The " + string(block.Type) + " follows the tool results.)")
 			}
@@ -279,8 +300,7 @@ func (b *builder) plain(block *pluginapi.Block) (pluginapi.Block, bool) {
 
 // closeRound writes the round's assistant message and the user message after it.
 func (b *builder) closeRound() {
-	apart := b.target.ToolsApart && len(b.calls) > 0
-	if apart {
+	if b.target.Has(catalog.ToolsApart) && len(b.calls) > 0 {
 		b.reply = slices.DeleteFunc(b.reply, func(c pluginapi.Block) bool { return !isCall(c) })
 	}
 	if len(b.reply) > 0 {
@@ -298,7 +318,7 @@ func (b *builder) closeRound() {
 		}
 		b.blocks = append(b.blocks, pluginapi.Block{Type: pluginapi.ToolResultBlock, ID: c.id, IsError: c.failed, Content: c.content})
 	}
-	if apart && len(b.prompt) > 0 {
+	if b.target.Has(catalog.ToolsApart|catalog.ReplyAfterTools) && len(b.calls) > 0 && len(b.prompt) > 0 {
 		b.emit(pluginapi.User, start)
 		b.emit(pluginapi.Assistant, len(b.blocks), pluginapi.Text(missingReply))
 		start = len(b.blocks)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -91,11 +92,11 @@ func TestRepairs(t *testing.T) {
 		"text after a call":  {Target{Reasoning: PlainReasoning}, history{hi, assistant(use("a"), thought, one), user(result("a"))}, "hi | hm, 1, a? | a=[(no output)]", 0},
 		"reasoning alone":    {Target{Reasoning: PlainReasoning}, history{hi, assistant(thought), hi}, "hi, hi", 0},
 		"no error status":    {from: history{hi, assistant(use("a")), user(failed)}, want: "hi | a? | a=[Error:, boom]"},
-		"tools apart":        {Target{ToolsApart: true}, history{hi, assistant(one, use("a")), user(result("a", two)), hi}, "hi | a? | a=[2] | " + missingReply + " | hi", 0},
+		"tools apart":        {Target{Traits: catalog.ToolsApart}, history{hi, assistant(one, use("a")), user(result("a", two)), hi}, "hi | a? | a=[2] | " + missingReply + " | hi", 0},
 		"image in a result":  {from: history{hi, assistant(use("a")), user(result("a", picture(t, 1)))}, want: "hi | a? | a=[(The image follows the tool results.)], png"},
 		"image too wide":     {from: history{user(picture(t, maxImageSide+1))}, want: "(Left out an image: a side is over 8000 pixels.)", notes: 1},
 		"image too large":    {from: history{user(heavy)}, want: "(Left out an image: it is over 3.75 MB.)", notes: 1},
-		"larger limit":       {Target{MediaBytes: 5e6}, history{user(heavy)}, "png", 0},
+		"larger limit":       {Target{LargeImages: true}, history{user(heavy)}, "png", 0},
 		"not an image":       {from: history{user(block{Type: pluginapi.ImageBlock, Format: "png", Data: []byte("<html>")})}, want: "(Left out an image: it is not PNG, JPEG, GIF or WebP.)", notes: 1},
 		"document names":     {pdf, history{user(document("a_b.", "pdf", "x"), document("a  b", "pdf", "x"))}, "a bpdf, a b (2)pdf, (See the attached document.)", 0},
 		"document as text":   {pdf, history{user(document("n", "csv", "a,b"))}, "<document name=\"n\">\na,b\n</document>", 0},

@@ -14,6 +14,7 @@ import (
 	_ "golang.org/x/image/webp"
 
 	"github.com/agenthost/agenthost/internal/base/names"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -25,6 +26,8 @@ const (
 	maxImageSide     = 8000
 	maxDocuments     = 5
 	maxDocumentBytes = 4_500_000
+	// In base64, this leaves room in a request of 32 MB.
+	maxLargeBytes = 20_000_000
 )
 
 // media counts the images and documents still to come, so that the newest stay.
@@ -51,8 +54,13 @@ func (b *builder) image(block *pluginapi.Block) pluginapi.Block {
 	// The bytes know better than the label, and providers check. The first few
 	// give the format, even of a variant that Go cannot decode.
 	size, format, _ := image.DecodeConfig(bytes.NewReader(block.Data))
-	limit := max(maxImageBytes, b.target.MediaBytes)
+	limit := maxImageBytes
+	if b.target.LargeImages {
+		limit = maxLargeBytes
+	}
 	switch {
+	case b.target.Has(catalog.TextOnly):
+		return b.omit(block, "this model takes no images")
 	case len(block.Data) == 0:
 		return b.omit(block, "it is empty")
 	case !slices.Contains([]string{"png", "jpeg", "gif", "webp"}, format):
@@ -70,13 +78,21 @@ func (b *builder) image(block *pluginapi.Block) pluginapi.Block {
 func (b *builder) document(block *pluginapi.Block) pluginapi.Block {
 	b.media.documents--
 	format := strings.ToLower(block.Format)
-	native := slices.Contains(b.target.Documents, format)
-	limit := max(maxDocumentBytes, b.target.MediaBytes)
+	native := slices.Contains(b.target.Documents, format) && !b.target.Has(catalog.NoDocuments)
+	limit, flaw := maxDocumentBytes, ""
+	if b.target.LargeImages || format == "pdf" && b.target.Has(catalog.LargePDFs) {
+		limit = maxLargeBytes
+	}
+	if format == "pdf" && b.target.PDFPages > 0 {
+		flaw = flawOfPDF(block.Data, b.target.PDFPages)
+	}
 	switch {
 	case len(block.Data) == 0:
 		return b.omit(block, "it is empty")
 	case len(block.Data) > limit:
 		return b.omit(block, tooLarge(limit))
+	case flaw != "":
+		return b.omit(block, flaw)
 	case native && b.media.documents < maxDocuments:
 		return pluginapi.Block{Type: pluginapi.DocumentBlock, Format: format, Name: b.media.uniqueName(block.Name), Data: block.Data}
 	case format != "pdf" && utf8.Valid(block.Data) && bytes.IndexByte(block.Data, 0) < 0:
@@ -85,6 +101,23 @@ func (b *builder) document(block *pluginapi.Block) pluginapi.Block {
 		return b.omit(block, fmt.Sprintf("only the newest %d are sent", maxDocuments))
 	}
 	return b.omit(block, fmt.Sprintf("this provider does not read the format %.16q", format))
+}
+
+// flawOfPDF sees only what is not compressed. The server's refusal tells the rest.
+func flawOfPDF(pdf []byte, mostPages int) string {
+	const trailer = 4096
+	if bytes.Contains(pdf[max(len(pdf)-trailer, 0):], []byte("/Encrypt")) {
+		return "it is encrypted"
+	}
+	for part := range bytes.SplitSeq(pdf, []byte("endobj")) {
+		_, count, found := bytes.Cut(part[:min(len(part), 64<<10)], []byte("/Count"))
+		if pages := 0; found && bytes.Contains(part, []byte("/Pages")) {
+			if _, err := fmt.Fscan(bytes.NewReader(count), &pages); err == nil && pages > mostPages {
+				return fmt.Sprintf("it has %d pages, and this model takes %d", pages, mostPages)
+			}
+		}
+	}
+	return ""
 }
 
 func tooLarge(limit int) string { return fmt.Sprintf("it is over %g MB", float64(limit)/1e6) }

@@ -1,29 +1,32 @@
 package legal
 
 import (
-	"bytes"
-	"encoding/json"
-	"slices"
-	"strconv"
+	"fmt"
 	"strings"
 	"unicode"
 	"unsafe"
 
-	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 )
 
 const (
 	maxName = 64
 	maxID   = 40 // OpenAI's limit; Bedrock's is 64
-	// A tool that takes nothing still needs a schema.
-	noArguments = `{"type":"object","properties":{}}`
+	shortID = 9
 )
 
 // uniqueID depends only on the ids before it, so that a growing history keeps
 // its prefix, and with it the prompt cache and its signatures.
-func (b *builder) uniqueID(id string) string {
-	for n := len(b.ids); id == "" || len(id) > maxID || strings.ContainsFunc(id, illegalInName) || b.ids[id]; n++ {
-		id = "call_" + strconv.Itoa(n)
+func (b *builder) uniqueID(id, tool string) string {
+	fits, form := id != "" && len(id) <= maxID && !strings.ContainsFunc(id, illegalInName), "call_%d"
+	switch {
+	case b.target.Has(catalog.IndexedIDs):
+		fits, form = false, "functions."+tool+":%d"
+	case b.target.Has(catalog.ShortIDs):
+		fits, form = fits && len(id) == shortID && !strings.ContainsAny(id, "_-"), "call%05d"
+	}
+	for n := len(b.ids); !fits || b.ids[id]; n++ {
+		id, fits = fmt.Sprintf(form, n), true
 	}
 	b.ids[id] = true
 	return id
@@ -41,38 +44,6 @@ func legalName(name string) string {
 		return r
 	}, name)
 	return name[:min(len(name), maxName)]
-}
-
-// legalTools offers a stand-in if there are none: providers refuse a history
-// with tool calls in a request without tools.
-func legalTools(tools []model.Tool, needed bool) []model.Tool {
-	if len(tools) == 0 && needed {
-		tools = []model.Tool{{Name: "no_tools", Description: "No tools are available now. Never call this."}}
-	}
-	tools = slices.Clone(tools)
-	for i := range tools {
-		tools[i].Schema = objectSchema(tools[i].Schema)
-		if blank(tools[i].Description) {
-			tools[i].Description = ""
-		}
-	}
-	return tools
-}
-
-// objectSchema says outright that the arguments are an object, as providers demand.
-func objectSchema(schema json.RawMessage) json.RawMessage {
-	const opening = `{"type":"object"`
-	if bytes.HasPrefix(schema, []byte(opening)) {
-		return schema
-	}
-	var keywords map[string]json.RawMessage
-	if json.Unmarshal(schema, &keywords) != nil || len(keywords) == 0 {
-		return json.RawMessage(noArguments)
-	}
-	if keywords["type"] != nil {
-		return schema
-	}
-	return slices.Concat([]byte(opening+","), bytes.TrimSpace(schema)[1:])
 }
 
 func alphanumeric(r rune) bool {

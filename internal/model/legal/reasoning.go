@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -20,7 +21,10 @@ type Reasoning int
 const (
 	NoReasoning Reasoning = iota
 	SignedReasoning
+	// PlainReasoning is text, or a list of details in Origin.Extra.
 	PlainReasoning
+	// ReasoningItems are objects in Origin.Extra.
+	ReasoningItems
 )
 
 // Signed reports whether a block is reasoning that holds only in the
@@ -30,13 +34,15 @@ func Signed(b *pluginapi.Block) bool {
 }
 
 func (t *Target) takesBack(b *pluginapi.Block) bool {
-	if b.Type != pluginapi.ReasoningBlock || b.Origin == nil || b.Origin.Model != t.Model {
+	switch {
+	case b.Type != pluginapi.ReasoningBlock || b.Origin == nil || b.Origin.Model != t.Model || t.Has(catalog.NoPastReasoning):
 		return false
-	}
-	if Signed(b) {
+	case Signed(b):
 		return t.Reasoning == SignedReasoning
+	case model.IsObject(b.Origin.Extra):
+		return t.Reasoning == ReasoningItems
 	}
-	return t.Reasoning == PlainReasoning && !blank(b.Text)
+	return t.Reasoning == PlainReasoning && (!blank(b.Text) || bytes.HasPrefix(b.Origin.Extra, []byte("[")))
 }
 
 // Binding is the Origin.Binding of signed reasoning in the reply to a legal request.

@@ -75,6 +75,8 @@ func TestBedrockExceptions(t *testing.T) {
 		{429, "ModelNotReadyException", "cold", model.Transient, "cold"},
 		{400, "ServiceQuotaExceededException", "quota", model.Throttled, "quota"},
 		{500, "InternalServerException", "prompt is too long", model.Transient, "Bedrock"},
+		{429, "ThrottlingException", "Too many tokens per day, please wait before trying again.", model.Fatal, "quota is spent"},
+		{404, "ResourceNotFoundException", "This Model is marked by provider as Legacy", model.Fatal, "retired"},
 		{404, "ResourceNotFoundException", "gone", model.Fatal, "check id and region"},
 		{400, "ValidationException", "The provided model identifier is invalid.", model.Fatal, "check id and region"},
 		{400, "ValidationException", "with on-demand throughput isn’t supported", model.Fatal, "inference profile"},
@@ -95,7 +97,7 @@ func TestBedrockCachePoints(t *testing.T) {
 		setting                   *bool
 		withSystem, withoutSystem int
 	}{
-		{claude.ID, nil, 2, 2}, {nova.ID, nil, 2, 1}, {llama.ID, nil, 0, 0}, {"anthropic.claude-3-haiku-20240307-v1:0", nil, 0, 0},
+		{claude.ID, nil, 2, 2}, {nova.ID, nil, 2, 2}, {llama.ID, nil, 0, 0}, {"anthropic.claude-3-haiku-20240307-v1:0", nil, 0, 0},
 		{claude.ID, new(false), 0, 0}, {profile, nil, 0, 0}, {profile, new(true), 2, 1},
 	} {
 		r := newRig(t, config.Model{Provider: "bedrock", ID: c.id, PromptCache: c.setting}, reply{}, reply{})

@@ -46,8 +46,11 @@ var (
 	gpt       = config.Model{Provider: "openai", ID: "gpt-4o"}
 	qwen      = config.Model{Provider: "ollama", ID: "qwen3"}
 	haiku     = config.Model{Provider: "anthropic", ID: "claude-haiku-4-5"}
-	protocols = []config.Model{claude, gpt, haiku}
-	allModels = []config.Model{claude, nova, llama, gpt, qwen, haiku}
+	luna      = config.Model{Provider: "openai", ID: "gpt-6-luna", API: "responses"}
+	gpt5      = config.Model{Provider: "openai", ID: "gpt-5.2", API: "responses"}
+	pixtral   = config.Model{Provider: "bedrock", ID: "us.mistral.pixtral-large-2502-v1:0"}
+	protocols = []config.Model{claude, gpt, haiku, gpt5}
+	allModels = []config.Model{claude, nova, pixtral, gpt, qwen, haiku, gpt5}
 
 	lookup = model.Tool{Name: "lookup", Description: "Look a word up.", Schema: json.RawMessage(`{"type":"object","properties":{"word":{"type":"string"}}}`)}
 )
@@ -81,6 +84,7 @@ type rig struct {
 	t       testing.TB
 	server  *modeltest.Server
 	deltas  []model.Delta
+	notes   []string
 	onDelta func()
 }
 
@@ -94,7 +98,9 @@ func scriptedRig(t testing.TB, cfg config.Model, script modeltest.Script) *rig {
 }
 
 func (r *rig) try(req *model.Request) (*model.Response, error) {
-	r.deltas = nil
+	if r.deltas = nil; req.OnRepair == nil {
+		req.OnRepair = func(note string) { r.notes = append(r.notes, note) }
+	}
 	return r.Stream(r.t.Context(), req, func(d model.Delta) {
 		if r.deltas = append(r.deltas, d); r.onDelta != nil {
 			r.onDelta()

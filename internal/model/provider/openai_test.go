@@ -126,7 +126,14 @@ func TestOpenAIStreamEndings(t *testing.T) {
 	long := strings.Repeat("x", 1<<20)
 	equal(t, "a long line", newRig(t, cfg, deltas(`{"content":"`+long+`"}`)).ask().Content[0].Text == long, true)
 
-	newRig(t, cfg, chunks(hi, "[DONE]")).fail(model.Transient, "cut")
+	calling := func(arguments string) string {
+		return `{"choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"f","arguments":"` + arguments + `"}}]}}]}`
+	}
+	equal(t, "no reason", newRig(t, cfg, chunks(hi, "[DONE]")).ask().StopReason, pluginapi.StopEndTurn)
+	equal(t, "no reason, and a whole call", newRig(t, cfg, chunks(calling("{}"), "[DONE]")).ask().StopReason, pluginapi.StopToolUse)
+	newRig(t, cfg, chunks(hi, calling("{"), "[DONE]")).fail(model.Transient, "cut")
+	newRig(t, cfg, chunks(calling("{}"))).fail(model.Transient, "cut")
+	newRig(t, cfg, chunks("[DONE]")).fail(model.Transient, "cut")
 	newRig(t, cfg, chunks(hi, `{"choices":[{"delta":{"content":""},"finish_reason":null}]}`)).fail(model.Transient, "cut") // Ollama's error
 	newRig(t, cfg, chunks(hi, `{"error":"out of memory"}`)).fail(model.Transient, "out of memory")
 	newRig(t, cfg, deltas(`{"tool_calls":[{"id":"a"}]}`)).fail(model.Transient, "without a name")
@@ -144,7 +151,18 @@ func TestOpenAIErrorBodies(t *testing.T) {
 		{400, `{"error":{"message":"no","code":"context_length_exceeded"}}`, model.Overflow, "HTTP 400: no"},
 		{400, `{"error":{"code":400,"message":"no","type":"exceed_context_size_error"}}`, model.Overflow, "no"},
 		{400, `{"object":"error","message":"maximum context length is 9"}`, model.Overflow, ": maximum"},
-		{400, `[{"error":{"message":"missing a thought_signature"}}]`, model.Fatal, "400: missing"},
+		{400, `[{"error":{"message":"missing a name"}}]`, model.Fatal, "400: missing"},
+		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"{\"error\":{\"message\":\"prompt is too long\"}}"}}}`, model.Overflow, "error: prompt is too long"},
+		{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"no such region"}}}`, model.Fatal, "error: no such region"},
+		{429, `{"error":{"message":"stop","details":{"error_code":"enforced_spend_limit_reached"}}}`, model.Fatal, "quota is spent"},
+		{429, `{"error":{"message":"stop","code":"credit_balance_exhausted"}}`, model.Fatal, "quota is spent"},
+		{429, `{"error":{"message":"stop","code":"billing_hard_limit_reached"}}`, model.Fatal, "quota is spent"},
+		{429, `{"error":{"message":"stop","code":"project_spend_limit_exceeded"}}`, model.Fatal, "quota is spent"},
+		{429, `{"error":{"message":"stop","code":"organization_usage_limit_exceeded"}}`, model.Fatal, "quota is spent"},
+		{429, `{"error":{"message":"stop","type":"exceeded_current_quota_error"}}`, model.Fatal, "quota is spent"},
+		{402, `{"error":{"message":"This request requires more credits, or fewer max_tokens."}}`, model.Fatal, "quota is spent"},
+		{429, `{"error":{"message":"You exceeded your current quota, please check your plan and billing details. Retry in 7s."}}`, model.Throttled, "Retry in"},
+		{404, `{"error":{"message":"The model gpt-4o has been deprecated"}}`, model.Fatal, "retired"},
 		{429, `{"error":{"message":"Request too large on tokens per min"}}`, model.Throttled, "per min"},
 		{429, `{"error":{"message":"pay up","type":"insufficient_quota"}}`, model.Fatal, "pay up"},
 		{404, `404 page not found`, model.Fatal, "such as /v1"},
@@ -184,9 +202,9 @@ func TestOpenAILimitField(t *testing.T) {
 	}{
 		{qwen, "max_tokens", "4096"},
 		{config.Model{Provider: "openai", ID: "llama"}, "max_tokens", "4096"},
-		{config.Model{Provider: "openai", ID: "o3-mini"}, "max_completion_tokens", "4096"},
+		{config.Model{Provider: "openai", ID: "o3-mini"}, "max_completion_tokens", "32000"},
 		{config.Model{Provider: "openai", ID: "x", MaxTokens: 5, MaxTokensField: "max_completion_tokens"}, "max_completion_tokens", "5"},
-		{config.Model{Provider: "openai", ID: "gpt-5", ReasoningTokens: 8000}, "max_completion_tokens", "12096"},
+		{config.Model{Provider: "openai", ID: "gpt-5", MaxTokens: 4096, ReasoningTokens: 8000}, "max_completion_tokens", "12096"},
 		{config.Model{Provider: "openai", ID: "gpt-5", ReasoningTokens: 8000}, "reasoning_effort", `"medium"`},
 	} {
 		r := newRig(t, c.cfg, reply{})

@@ -111,7 +111,7 @@ func checkLegal(t *testing.T, cfg config.Model, target legal.Target, seed uint64
 }
 
 func targetOf(t testing.TB, cfg config.Model) legal.Target {
-	return open(t, cfg, "OPENAI_API_KEY=k", "ANTHROPIC_API_KEY=k").target
+	return open(t, cfg, "OPENAI_API_KEY=k", "ANTHROPIC_API_KEY=k", "OPENAI_BASE_URL=http://127.0.0.1:1/v1").current().target()
 }
 
 func TestAnyHistoryBecomesLegal(t *testing.T) {
@@ -136,7 +136,7 @@ func TestAnyHistoryIsAcceptedOnTheWire(t *testing.T) {
 	forEach(t, allModels, func(t *testing.T, cfg config.Model) {
 		r := scriptedRig(t, thinking(cfg), func(*modeltest.Request) reply { return reply{} })
 		for seed := range uint64(15) {
-			w := newWrecker(seed, r.target)
+			w := newWrecker(seed, r.current().target())
 			req := w.request()
 			for range 3 {
 				if _, err := r.try(req); err != nil {

@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/internal/model/legal"
 	"github.com/agenthost/agenthost/internal/model/provider/anthropic"
 	"github.com/agenthost/agenthost/internal/model/provider/bedrock"
@@ -27,40 +29,72 @@ const longestWait = 5 * time.Minute
 
 // Client is a model.Model.
 type Client struct {
-	cfg      config.Model
-	protocol wire.Protocol
-	target   legal.Target
+	cfg config.Model
 	// firstWait is the most that the first retry after a server fault waits.
 	firstWait time.Duration
+	fallbacks []*Client
+
+	mu sync.Mutex
+	// line holds what the server's refusals have taught.
+	line *line
+	// notes are yet to be told to the user.
+	notes  []string
+	outage outage
+}
+
+// line is a protocol, set up for a model.
+type line struct {
+	wire.Setup
+	wire.Protocol
+	refused []model.Tool
 }
 
 // Open checks the settings and makes no connection.
 func Open(cfg config.Model, getenv func(string) (string, bool)) (*Client, error) {
-	cfg.MaxTokens = cmp.Or(cfg.MaxTokens, 4096)
 	cfg.IdleTimeout = cmp.Or(cfg.IdleTimeout, 2*time.Minute)
 	cfg.MaxAttempts = cmp.Or(cfg.MaxAttempts, 6)
-	c := &Client{cfg: cfg, firstWait: 500 * time.Millisecond}
-	var err error
-	switch cfg.Provider {
-	case "bedrock":
-		c.protocol, err = bedrock.New(cfg, getenv)
-	case "openai":
-		c.protocol, err = openai.New(cfg, getenv)
-	case "ollama":
-		c.protocol, err = openai.NewOllama(cfg, getenv)
-	case "anthropic":
-		c.protocol, err = anthropic.New(cfg, getenv)
-	case "script":
-		c.protocol, err = script.Load(cfg.ID)
-	default:
-		err = fmt.Errorf("unknown provider %q: use bedrock, openai, anthropic, ollama or script", cfg.Provider)
-	}
-	if err != nil {
+	c := &Client{cfg: cfg, firstWait: 500 * time.Millisecond, line: &line{Setup: wire.Setup{Model: cfg, Facts: factsOf(cfg), Getenv: getenv}}}
+	if err := c.line.open(); err != nil {
 		return nil, err
 	}
-	c.target = c.protocol.Target()
-	c.target.Model = c.Name()
+	if cfg.Temperature != nil && c.line.Has(catalog.FixedSampling) {
+		c.notes = append(c.notes, c.Name()+" takes no temperature, so none is sent")
+	}
+	if cfg.Effort != "" && c.line.Has(catalog.NoEffort) {
+		c.notes = append(c.notes, c.Name()+" does not reason, so no effort is sent")
+	}
+	for _, other := range cfg.Fallback {
+		fallback, err := Open(other, getenv)
+		if err != nil {
+			return nil, fmt.Errorf("the fallback %s:%s: %w", other.Provider, other.ID, err)
+		}
+		c.fallbacks = append(c.fallbacks, fallback)
+	}
 	return c, nil
+}
+
+func (l *line) open() (err error) {
+	switch l.Provider {
+	case "bedrock":
+		l.Protocol, err = bedrock.New(l.Setup)
+	case "openai":
+		l.Protocol, err = openai.New(l.Setup)
+	case "ollama":
+		l.Protocol, err = openai.NewOllama(l.Setup)
+	case "anthropic":
+		l.Protocol, err = anthropic.New(l.Setup)
+	case "script":
+		l.Protocol, err = script.Load(l.ID)
+	default:
+		err = fmt.Errorf("unknown provider %q: use bedrock, openai, anthropic, ollama or script", l.Provider)
+	}
+	return err
+}
+
+func (c *Client) current() *line {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.line
 }
 
 // Name returns provider:id.
@@ -70,38 +104,31 @@ func (c *Client) Name() string { return c.cfg.Provider + ":" + c.cfg.ID }
 func (c *Client) Scripted() bool { return c.cfg.Provider == "script" }
 
 // Check resolves what Open left for the first call, and calls no model.
-func (c *Client) Check(ctx context.Context) error {
-	if lazy, ok := c.protocol.(interface{ Check(context.Context) error }); ok {
-		return lazy.Check(ctx)
+func (c *Client) Check(ctx context.Context) (err error) {
+	if lazy, ok := c.current().Protocol.(interface{ Check(context.Context) error }); ok {
+		err = lazy.Check(ctx)
 	}
-	return nil
-}
-
-// Stream makes one model call. Its error is a *model.Error or ctx's; beside an
-// error, the response is nil or holds the text and usage that had arrived.
-func (c *Client) Stream(ctx context.Context, raw *model.Request, onDelta func(model.Delta)) (*model.Response, error) {
-	if onDelta == nil {
-		onDelta = func(model.Delta) {}
-	}
-	req := legal.Legalize(raw, c.target)
-	defer req.Release()
-	req.MaxTokens = cmp.Or(req.MaxTokens, c.cfg.MaxTokens)
-	if raw.OnRepair != nil {
-		for _, note := range req.Notes {
-			raw.OnRepair(note)
+	for _, fallback := range c.fallbacks {
+		if failure := fallback.Check(ctx); failure != nil {
+			err = errors.Join(err, fmt.Errorf("the fallback %s: %w", fallback.Name(), failure))
 		}
 	}
+	return err
+}
+
+// call asks this model alone, and tries again what is worth it.
+func (c *Client) call(ctx context.Context, req *model.Request, attempts int, onDelta func(model.Delta)) (*model.Response, error) {
 	for attempt := 1; ctx.Err() == nil; attempt++ {
-		response, err := c.attempt(ctx, req, onDelta)
+		response, err := c.negotiate(ctx, req, onDelta)
 		var failure *model.Error
 		if !errors.As(err, &failure) || failure.Kind != model.Throttled && failure.Kind != model.Transient {
 			return response, err
 		}
-		if failure.RetryAfter > longestWait {
+		if failure.RetryAfter > longestWait || attempts < c.cfg.MaxAttempts && failure.RetryAfter > patienceBeforeFallback {
 			failure.Message += fmt.Sprintf(" (try again in %s)", failure.RetryAfter.Round(time.Second))
 			return response, failure
 		}
-		if attempt >= c.cfg.MaxAttempts {
+		if attempt >= attempts {
 			if attempt > 1 {
 				failure.Message += fmt.Sprintf(" (gave up after %d attempts)", attempt)
 			}
@@ -130,7 +157,7 @@ func (c *Client) backoff(failure *model.Error, attempt int) time.Duration {
 	return most/2 + rand.N(most/2+1)
 }
 
-func (c *Client) attempt(ctx context.Context, req *legal.Result, onDelta func(model.Delta)) (*model.Response, error) {
+func (c *Client) attempt(ctx context.Context, l *line, req *legal.Result, onDelta func(model.Delta)) (*model.Response, error) {
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
 	idle := time.AfterFunc(c.cfg.IdleTimeout, cancel)
@@ -143,7 +170,7 @@ func (c *Client) attempt(ctx context.Context, req *legal.Result, onDelta func(mo
 			idle.Reset(c.cfg.IdleTimeout)
 		},
 	}
-	err := c.protocol.Stream(call, req, reply)
+	err := l.Stream(call, req, reply)
 	switch {
 	case reply.Stopped():
 		// Only the usage can be lost now, which is not worth paying twice for.
@@ -158,6 +185,7 @@ func (c *Client) attempt(ctx context.Context, req *legal.Result, onDelta func(mo
 	if err != nil {
 		return reply.Partial(), err
 	}
+	req.RestoreKeys(response.Content)
 	c.stamp(response.Content, &req.Request)
 	if u := response.Usage; u.InputTokens <= 0 || min(u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens) < 0 {
 		response.Usage = estimate(&req.Request, response.Content)
@@ -173,7 +201,7 @@ func (c *Client) stamp(content []pluginapi.Block, req *model.Request) {
 		if block.Origin == nil {
 			continue
 		}
-		block.Origin.Model = c.target.Model
+		block.Origin.Model = c.Name()
 		if legal.Signed(block) {
 			if binding == "" {
 				binding = legal.Binding(req)

@@ -26,7 +26,7 @@ func TestTextAndUsage(t *testing.T) {
 		if protocolOf(cfg) != modeltest.OpenAI {
 			usage.CacheWriteTokens = 60
 		}
-		cfg.Temperature = new(0.5)
+		cfg.Temperature, cfg.MaxTokens = new(0.5), 4000
 		// Pieces that arrive together are joined, so the server waits for each to be passed on.
 		passedOn := make(chan struct{}, 3)
 		r := newRig(t, cfg, reply{Text: "東京 is <big> & busy.", Usage: usage, Pace: passedOn})
@@ -36,7 +36,7 @@ func TestTextAndUsage(t *testing.T) {
 		equal(t, "deltas", len(r.deltas), 3)
 		equal(t, "streamed", r.streamed(model.DeltaText), "東京 is <big> & busy.")
 		seen := r.seen()
-		equal(t, "settings", []any{seen.Model, seen.System, seen.MaxTokens, *seen.Temperature}, []any{cfg.ID, "Be brief.", 4096, 0.5})
+		equal(t, "settings", []any{seen.Model, seen.System, seen.MaxTokens, *seen.Temperature}, []any{cfg.ID, "Be brief.", 4000, 0.5})
 		equal(t, "tools", seen.Tools, []modeltest.Tool{modeltest.Tool(lookup)})
 		contains(t, string(seen.Raw), "東京 <now>")
 	})
@@ -81,7 +81,7 @@ func TestStopReasons(t *testing.T) {
 	forEach(t, protocols, func(t *testing.T, cfg config.Model) {
 		for sent, want := range map[pluginapi.StopReason]pluginapi.StopReason{
 			"max_tokens": "max_tokens", "content_filtered": "content_filtered", "guardrail_intervened": "content_filtered",
-			"model_context_window_exceeded": "max_tokens", "pause_turn": "end_turn", "function_call": "end_turn", "tool_use": "end_turn",
+			"model_context_window_exceeded": "max_tokens", "eos": "end_turn", "function_call": "end_turn", "tool_use": "end_turn",
 		} {
 			equal(t, string(sent), newRig(t, cfg, reply{Text: "Some text", Stop: sent}).ask().StopReason, want)
 		}
@@ -254,7 +254,7 @@ func TestAHistoryMovesBetweenProviders(t *testing.T) {
 			r.ask(log...)
 			equal(t, "results", r.seen().Last(), "result of lookup\nresult of made up!")
 			kept := 0
-			if from.ID == to.ID && to.ID != nova.ID && to.ID != llama.ID {
+			if from.ID == to.ID && to.ID != nova.ID && to.ID != pixtral.ID {
 				kept = 1
 			}
 			equal(t, "reasoning blocks", count(r.seen().Messages, pluginapi.ReasoningBlock), kept)
@@ -264,7 +264,7 @@ func TestAHistoryMovesBetweenProviders(t *testing.T) {
 
 func TestSignedReasoningGoesOnlyIntoItsOwnConversation(t *testing.T) {
 	forEach(t, []config.Model{claude, haiku}, func(t *testing.T, cfg config.Model) {
-		cfg.ReasoningTokens, cfg.Temperature = 5000, new(0.2)
+		cfg.MaxTokens, cfg.ReasoningTokens, cfg.Temperature = 4096, 5000, new(0.2)
 		r := scriptedRig(t, cfg, func(*modeltest.Request) reply {
 			return reply{Reasoning: "Hm.", Calls: []modeltest.Call{{Name: "lookup"}}}
 		})
@@ -295,6 +295,7 @@ func TestSignedReasoningGoesOnlyIntoItsOwnConversation(t *testing.T) {
 func TestExtra(t *testing.T) {
 	open := []message{user(text("Go")), assistant(call("a", "lookup", "{}")), user(result("a", text("x")))}
 	forEach(t, protocols, func(t *testing.T, cfg config.Model) {
+		cfg.ID = strings.Replace(cfg.ID, "haiku-4-5", "sonnet-4-6", 1)
 		cfg.Extra = json.RawMessage(`{"seed":9007199254740993,"thinking":{"type":"adaptive"}}`)
 		r := newRig(t, cfg, reply{Text: "ok"})
 		r.ask(open...)

@@ -1,46 +1,48 @@
 package provider
 
 import (
-	"strings"
+	"cmp"
 
 	"github.com/agenthost/agenthost/internal/base/tokens"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
-// ContextTokens returns context_tokens, or else a figure for the model's family.
-// It errs on the low side, where the cost is an early trim and not a failed call.
-func (c *Client) ContextTokens() int {
-	switch {
-	case c.cfg.ContextTokens > 0:
-		return c.cfg.ContextTokens
-	case c.Scripted():
-		return 200_000
-	case c.cfg.Provider == "ollama":
+// factsOf lays the settings over what the catalog knows.
+func factsOf(cfg config.Model) catalog.Facts {
+	facts, _ := catalog.Lookup(cfg.ID)
+	switch cfg.Provider {
+	case "script":
+		facts = catalog.Facts{Context: 200_000, Output: safeOutput}
+	case "ollama":
 		// The server's default for any model. Past it, Ollama drops messages silently.
-		return 4096
+		facts.Context = 4096
+	case "anthropic":
+		facts.Traits |= catalog.CachePoints
 	}
-	id := strings.ToLower(c.cfg.ID)
-	for _, family := range []struct {
-		fragment string
-		tokens   int
-	}{
-		{"claude", 200_000},
-		{"nova-micro", 128_000},
-		{"nova", 300_000},
-		{"gemini", 1_000_000},
-		{"gpt-4.1", 1_000_000},
-		{"gpt-5", 272_000},
-		{"gpt-3.5", 16_000},
-		{"llama3-8b", 8000},
-		{"llama3-70b", 8000},
-		{"mistral", 32_000},
-	} {
-		if strings.Contains(id, family.fragment) {
-			return family.tokens
-		}
+	facts.Context = cmp.Or(cfg.ContextTokens, facts.Context)
+	if cache := cfg.PromptCache; cache != nil && *cache {
+		facts.Traits |= catalog.CachePoints
+	} else if cache != nil {
+		facts.Traits &^= catalog.CachePoints
 	}
-	return 128_000
+	return facts
+}
+
+// ContextTokens returns the size of the model's context.
+func (c *Client) ContextTokens() int { return c.current().Context }
+
+// safeOutput is a limit on a reply that every model takes.
+const safeOutput = 4096
+
+// MaxTokens returns the limit on a reply. By default it has room for reasoning,
+// and is still bounded: servers reserve it from the context, and Bedrock from the quota.
+func (c *Client) MaxTokens() int {
+	const enough = 32_000
+	l := c.current()
+	return cmp.Or(c.cfg.MaxTokens, max(min(l.Output, enough, l.Context/4), safeOutput))
 }
 
 // estimate stands in for usage that was not reported, so that limits on tokens

@@ -143,7 +143,7 @@ function turnItem({ started, stop_reason = "", error, cycles = [] }) {
 function liveItems({ draft, progress, trace, approvals }) {
   const doing = progress || (approvals.length > 0 ? "waiting for your answer" : draft.tools.length > 0 ? `calling ${draft.tools.join(", ")}` : "working");
   return [
-    ...trace.filter(({ type }) => type === "warning").map(({ text = "" }) => ({ key: `warning ${text}`, build: () => notice(text, "warn") })),
+    ...trace.filter(({ type }) => ["warning", "fallback"].includes(type)).map(({ text = "" }) => ({ key: `warning ${text}`, build: () => notice(text, "warn") })),
     ...(draft.text || draft.reasoning ? [{ key: "draft", version: draft, build: () => h("article", { class: "message assistant draft" },
       h("div", { class: "body" }, draft.reasoning && reasoning("draft", draft.reasoning), markdown(draft.text))) }] : []),
     { key: "doing", version: doing, build: () => h("p", { class: "working" }, `${doing}…`) },

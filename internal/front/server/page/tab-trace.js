@@ -77,6 +77,7 @@ function stepRow(step, key, log) {
       return row("result", dim(`of ${tool?.name}, ~${count(event.tokens ?? 0, "token")}`), is_error && badge("failed", "bad"));
     case "retry":
     case "warning":
+    case "fallback":
       return h("li", {}, notice(type === "retry" ? `Tried again: ${text}` : text, "warn"));
     default:
       return row(plugin, h("span", {}, effectOf(event)));

@@ -4,8 +4,9 @@ package anthropic
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 
-	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/internal/model/legal"
 	"github.com/agenthost/agenthost/internal/model/provider/wire"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -13,7 +14,7 @@ import (
 
 // Model is a wire.Protocol.
 type Model struct {
-	cfg      config.Model
+	wire.Setup
 	endpoint *wire.Endpoint
 	// point, unless caching is off, marks the end of what never changes, and the
 	// end of the history, which the next call extends.
@@ -21,24 +22,22 @@ type Model struct {
 }
 
 // New opens a model at Anthropic, or at a compatible server.
-func New(cfg config.Model, getenv wire.Getenv) (*Model, error) {
+func New(setup wire.Setup) (*Model, error) {
 	endpoint, err := wire.Service{
 		DefaultURL: "https://api.anthropic.com",
-		EnvURL:     getenv.First("ANTHROPIC_BASE_URL"),
+		EnvURL:     setup.Getenv.First("ANTHROPIC_BASE_URL"),
 		Path:       "/v1/messages",
 		KeyEnv:     "ANTHROPIC_API_KEY",
+		KeyHeader:  "X-Api-Key",
+		Header:     http.Header{"Anthropic-Version": {"2023-06-01"}},
 		Start:      "start it, or correct base_url under [model]",
 		NotFound:   "check id and base_url under [model]",
-	}.Open(cfg, getenv)
+	}.Open(setup.Model, setup.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	endpoint.Header.Set("Anthropic-Version", "2023-06-01")
-	if endpoint.Key != "" {
-		endpoint.Header.Set("X-Api-Key", endpoint.Key)
-	}
-	m := &Model{cfg: cfg, endpoint: endpoint}
-	if cfg.PromptCache == nil || *cfg.PromptCache {
+	m := &Model{Setup: setup, endpoint: endpoint}
+	if m.Has(catalog.CachePoints) {
 		m.point = &cacheControl{Type: "ephemeral"}
 	}
 	endpoint.Bodies.Encode = m.encodeMessage
@@ -47,13 +46,16 @@ func New(cfg config.Model, getenv wire.Getenv) (*Model, error) {
 
 // Target gives the protocol's rules.
 func (m *Model) Target() legal.Target {
-	return legal.Target{Reasoning: legal.SignedReasoning, ErrorStatus: true, ResultMedia: true, Documents: []string{"pdf"}}
+	return legal.Target{
+		Traits:    m.Traits&(catalog.TextOnly|catalog.NoDocuments|catalog.NoPastReasoning) | catalog.MediaInResults | catalog.LargePDFs | catalog.PlainKeys,
+		Reasoning: legal.SignedReasoning, ErrorStatus: true, Documents: []string{"pdf"}, PDFPages: m.PDFPages(),
+	}
 }
 
 // Stream makes one call.
 func (m *Model) Stream(ctx context.Context, req *legal.Result, reply *wire.Reply) error {
 	d := decoder{reply: reply, endpoint: m.endpoint, stop: "end_turn", inputs: map[int]json.RawMessage{}}
-	return m.endpoint.Stream(ctx, &req.Request, nil, m.encode(req), reply, d.event)
+	return m.endpoint.Stream(ctx, &req.Request, nil, m.encode(req), reply, &d)
 }
 
 type event struct {
@@ -98,26 +100,40 @@ type decoder struct {
 	inputs map[int]json.RawMessage
 }
 
-// event ignores the kinds of event and block that it does not know.
-func (d *decoder) event(data []byte) (last bool, err error) {
+func (d *decoder) Whole(body []byte) error {
+	message := struct {
+		Content    []piece
+		Usage      *usage
+		StopReason string `json:"stop_reason"`
+	}{Usage: &d.usage}
+	if err := wire.Decode(body, &message); err != nil {
+		return err
+	}
+	for i := range message.Content {
+		d.add(i, &message.Content[i])
+		d.finish(i)
+	}
+	d.count()
+	d.reply.Stop(message.StopReason)
+	return nil
+}
+
+// Event ignores the kinds of event and block that it does not know.
+func (d *decoder) Event(data []byte) (last bool, err error) {
 	// Usage is cumulative, so each report overwrites the fields that it has.
 	e := event{Usage: &d.usage}
 	e.Message.Usage = &d.usage
 	if err := wire.Decode(data, &e); err != nil {
 		return false, err
 	}
-	u := d.usage
-	d.reply.Usage = pluginapi.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output, CacheReadTokens: u.CacheRead, CacheWriteTokens: u.CacheWrite}
-
+	d.count()
 	switch e.Type {
 	case "content_block_start":
 		d.add(e.Index, &e.Block)
 	case "content_block_delta":
 		d.add(e.Index, &e.Delta)
 	case "content_block_stop":
-		if input := string(d.inputs[e.Index]); input != "" && input != "{}" {
-			d.reply.Call(e.Index, "", "").Append(input)
-		}
+		d.finish(e.Index)
 	case "message_delta":
 		if e.Delta.StopReason != "" {
 			d.stop = e.Delta.StopReason
@@ -129,6 +145,17 @@ func (d *decoder) event(data []byte) (last bool, err error) {
 		return false, d.endpoint.Refusal(0, data)
 	}
 	return false, nil
+}
+
+func (d *decoder) count() {
+	u := d.usage
+	d.reply.Usage = pluginapi.Usage{InputTokens: u.Input + u.CacheRead + u.CacheWrite, OutputTokens: u.Output, CacheReadTokens: u.CacheRead, CacheWriteTokens: u.CacheWrite}
+}
+
+func (d *decoder) finish(index int) {
+	if input := string(d.inputs[index]); input != "" && input != "{}" {
+		d.reply.Call(index, "", "").Append(input)
+	}
 }
 
 func (d *decoder) add(index int, p *piece) {

@@ -58,8 +58,8 @@ func (m *Model) encodeMessage(msg *pluginapi.Message, last bool) ([]byte, error)
 
 // encode returns all of a request but its messages.
 func (m *Model) encode(req *legal.Result) map[string]any {
-	point := m.point
-	body := map[string]any{"model": m.cfg.ID, "max_tokens": req.MaxTokens, "stream": true}
+	point, plan := m.point, m.ClaudePlan(req)
+	body := map[string]any{"model": m.ID, "max_tokens": plan.MaxTokens, "stream": m.Streams()}
 	if req.System != "" {
 		body["system"] = []block{{Type: "text", Text: req.System, Cache: point}}
 		point = nil
@@ -72,10 +72,14 @@ func (m *Model) encode(req *legal.Result) map[string]any {
 		tools[len(tools)-1].Cache = point
 		body["tools"] = tools
 	}
-	if m.cfg.ReasoningTokens > 0 && req.MayThink {
-		body["thinking"], body["max_tokens"] = wire.Thinking(m.cfg.ReasoningTokens, req.MaxTokens)
-	} else if m.cfg.Temperature != nil { // refused beside thinking
-		body["temperature"] = *m.cfg.Temperature
+	if plan.Thinking != nil {
+		body["thinking"] = plan.Thinking
+	}
+	if plan.Effort != "" {
+		body["output_config"] = map[string]string{"effort": plan.Effort}
+	}
+	if plan.Temperature != nil {
+		body["temperature"] = plan.Temperature
 	}
 	body = m.endpoint.Fields(body)
 	if !req.MayThink && wire.HasBudget(m.endpoint.Extra) {

@@ -20,7 +20,7 @@ import (
 // net/http reads past the end of a body that it has sent, and closes the
 // connection if that fails. A fast answer makes the SDK close the body first.
 func TestReadingAClosedBodyIsNoError(t *testing.T) {
-	m, err := New(config.Model{ID: "model"}, nil)
+	m, err := New(wire.Setup{Model: config.Model{ID: "model"}})
 	if err != nil {
 		t.Fatal(err)
 	}

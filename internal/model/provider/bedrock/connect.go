@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
 	"github.com/aws/smithy-go/auth/bearer"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/agenthost/agenthost/internal/model"
 	"github.com/agenthost/agenthost/internal/model/provider/wire"
@@ -37,9 +38,9 @@ func (m *Model) connect(ctx context.Context) (*bedrockruntime.Client, error) {
 	if settings.Region == "" {
 		return nil, wire.Errorf(model.Fatal, `no AWS region: add region = "us-east-1" under [model], or set AWS_REGION`)
 	}
-	token := m.getenv.First(cmp.Or(m.cfg.APIKeyEnv, "AWS_BEARER_TOKEN_BEDROCK"))
-	if token == "" && m.cfg.APIKeyEnv != "" {
-		return nil, wire.MissingKey(m.cfg.APIKeyEnv)
+	token := m.Getenv.First(cmp.Or(m.APIKeyEnv, "AWS_BEARER_TOKEN_BEDROCK"))
+	if token == "" && m.APIKeyEnv != "" {
+		return nil, wire.MissingKey(m.APIKeyEnv)
 	}
 	if token == "" {
 		if err := checkCredentials(ctx, settings.Credentials); err != nil {
@@ -52,6 +53,9 @@ func (m *Model) connect(ctx context.Context) (*bedrockruntime.Client, error) {
 		if endpoint := m.endpoint(); endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}
+		for name, value := range m.Headers {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue(name, value))
+		}
 		if token != "" {
 			o.BearerAuthTokenProvider = bearer.StaticTokenProvider{Token: bearer.Token{Value: token}}
 			o.AuthSchemePreference = []string{"httpBearerAuth"}
@@ -62,14 +66,14 @@ func (m *Model) connect(ctx context.Context) (*bedrockruntime.Client, error) {
 
 // loadOptions hands the SDK what it would not see in .env.
 func (m *Model) loadOptions(o *awsconfig.LoadOptions) error {
-	env := m.getenv.First
+	env := m.Getenv.First
 	o.Logger = logging.Nop{}
-	o.Region = cmp.Or(m.cfg.Region, env("AWS_REGION", "AWS_DEFAULT_REGION"))
-	o.SharedConfigProfile = m.cfg.Profile
-	if profile := env("AWS_PROFILE"); m.cfg.Profile == "" && profile != os.Getenv("AWS_PROFILE") {
+	o.Region = cmp.Or(m.Region, env("AWS_REGION", "AWS_DEFAULT_REGION"))
+	o.SharedConfigProfile = m.Profile
+	if profile := env("AWS_PROFILE"); m.Profile == "" && profile != os.Getenv("AWS_PROFILE") {
 		o.SharedConfigProfile = profile
 	}
-	if id, secret := env("AWS_ACCESS_KEY_ID"), env("AWS_SECRET_ACCESS_KEY"); id != "" && secret != "" && m.cfg.Profile == "" {
+	if id, secret := env("AWS_ACCESS_KEY_ID"), env("AWS_SECRET_ACCESS_KEY"); id != "" && secret != "" && m.Profile == "" {
 		o.Credentials = credentials.NewStaticCredentialsProvider(id, secret, env("AWS_SESSION_TOKEN"))
 	}
 	if file := env("AWS_CONFIG_FILE"); file != "" {
@@ -90,10 +94,10 @@ func (m *Model) loadOptions(o *awsconfig.LoadOptions) error {
 }
 
 func (m *Model) endpoint() string {
-	if strings.EqualFold(m.getenv.First("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"), "true") {
-		return m.cfg.BaseURL
+	if strings.EqualFold(m.Getenv.First("AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"), "true") {
+		return m.BaseURL
 	}
-	return cmp.Or(m.cfg.BaseURL, m.getenv.First("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"))
+	return cmp.Or(m.BaseURL, m.Getenv.First("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"))
 }
 
 func checkCredentials(ctx context.Context, provider aws.CredentialsProvider) error {

@@ -2,9 +2,11 @@ package bedrock
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/bedrockruntime"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/internal/model/legal"
 	"github.com/agenthost/agenthost/internal/model/provider/wire"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -33,7 +36,7 @@ func (d *rawDocument) MarshalSmithyDocument() ([]byte, error) { return d.json, n
 // encode returns all of a request but its messages.
 func (m *Model) encode(req *legal.Result) (*bedrockruntime.ConverseStreamInput, error) {
 	input := &bedrockruntime.ConverseStreamInput{
-		ModelId:         &m.cfg.ID,
+		ModelId:         &m.ID,
 		InferenceConfig: &types.InferenceConfiguration{},
 		ToolConfig:      m.encodeTools(&req.Request),
 	}
@@ -42,19 +45,45 @@ func (m *Model) encode(req *legal.Result) (*bedrockruntime.ConverseStreamInput, 
 	}
 	// Cache points mark the end of what never changes, and the end of the
 	// history, which the next call extends.
-	if m.cache && input.System != nil {
+	switch {
+	case !m.Has(catalog.CachePoints):
+	case input.System != nil:
 		input.System = append(input.System, &types.SystemContentBlockMemberCachePoint{Value: cachePoint})
-	} else if m.cache && input.ToolConfig != nil && m.claude {
+	case input.ToolConfig != nil && m.takesStatus():
 		input.ToolConfig.Tools = append(input.ToolConfig.Tools, &types.ToolMemberCachePoint{Value: cachePoint})
 	}
-
-	fields, maxTokens := map[string]json.RawMessage{}, req.MaxTokens
-	if m.cfg.ReasoningTokens > 0 && req.MayThink {
-		fields["thinking"], maxTokens = wire.Thinking(m.cfg.ReasoningTokens, maxTokens)
-	} else if m.cfg.Temperature != nil { // refused beside thinking
-		input.InferenceConfig.Temperature = aws.Float32(float32(*m.cfg.Temperature))
+	if m.Has(catalog.CachePoints) && m.Has(catalog.PointsAfterText) {
+		markPrompts(req.Messages)
 	}
-	input.InferenceConfig.MaxTokens = aws.Int32(int32(min(maxTokens, math.MaxInt32)))
+	if g := m.Guardrail; g.ID != "" {
+		input.GuardrailConfig = &types.GuardrailStreamConfiguration{
+			GuardrailIdentifier: &g.ID, GuardrailVersion: &g.Version, Trace: types.GuardrailTraceEnabled, StreamProcessingMode: types.GuardrailStreamProcessingModeSync,
+		}
+	}
+
+	fields, plan := map[string]json.RawMessage{}, m.Plan(req)
+	if m.Has(catalog.Claude) {
+		plan = m.ClaudePlan(req)
+	}
+	switch {
+	case plan.Effort == "", plan.Effort == "none":
+	case m.Has(catalog.ReasoningConfig):
+		fields["reasoningConfig"] = fmt.Appendf(nil, `{"type":"enabled","maxReasoningEffort":%q}`, plan.Effort)
+	default:
+		input.OutputConfig = &types.OutputConfig{Effort: &plan.Effort}
+	}
+	if plan.Thinking != nil {
+		fields["thinking"] = plan.Thinking
+	}
+	if plan.Temperature != nil {
+		input.InferenceConfig.Temperature = aws.Float32(float32(*plan.Temperature))
+	}
+	input.InferenceConfig.MaxTokens = aws.Int32(int32(min(plan.MaxTokens, math.MaxInt32)))
+	for name, value := range m.Headers {
+		if strings.EqualFold(name, "anthropic-beta") { // Bedrock reads it from the body
+			fields["anthropic_beta"], _ = jsonline.Marshal(strings.Fields(strings.ReplaceAll(value, ",", " ")))
+		}
+	}
 	maps.Copy(fields, m.extra)
 	if !req.MayThink && wire.HasBudget(m.extra) {
 		delete(fields, "thinking")
@@ -67,6 +96,33 @@ func (m *Model) encode(req *legal.Result) (*bedrockruntime.ConverseStreamInput, 
 		input.AdditionalModelRequestFields = &rawDocument{json: encoded}
 	}
 	return input, nil
+}
+
+func unstreamed(in *bedrockruntime.ConverseStreamInput) *bedrockruntime.ConverseInput {
+	out := &bedrockruntime.ConverseInput{
+		ModelId: in.ModelId, System: in.System, InferenceConfig: in.InferenceConfig, ToolConfig: in.ToolConfig,
+		OutputConfig: in.OutputConfig, AdditionalModelRequestFields: in.AdditionalModelRequestFields,
+	}
+	if g := in.GuardrailConfig; g != nil {
+		out.GuardrailConfig = &types.GuardrailConfiguration{GuardrailIdentifier: g.GuardrailIdentifier, GuardrailVersion: g.GuardrailVersion, Trace: g.Trace}
+	}
+	return out
+}
+
+// pointFollows, as the Format of a text, puts a cache point after it.
+const pointFollows = "cached"
+
+// markPrompts marks the last text of the two newest prompts. Nova reads its
+// cache only at a point that an earlier call had too.
+func markPrompts(messages []pluginapi.Message) {
+	for i, left := len(messages)-1, 2; i >= 0 && left > 0; i -= 2 {
+		for j, block := range slices.Backward(messages[i].Content) {
+			if block.Type == pluginapi.TextBlock {
+				messages[i].Content[j].Format, left = pointFollows, left-1
+				break
+			}
+		}
+	}
 }
 
 func (m *Model) encodeTools(req *model.Request) *types.ToolConfiguration {
@@ -94,7 +150,10 @@ func (m *Model) encodeMessage(message *pluginapi.Message, last bool) types.Messa
 	for at > 0 && message.Content[at-1].Type == pluginapi.DocumentBlock {
 		at--
 	}
-	if m.cache && last && at > 0 {
+	if m.Has(catalog.PointsAfterText) {
+		at, last = slices.IndexFunc(message.Content, func(b pluginapi.Block) bool { return b.Type == pluginapi.TextBlock && b.Format == pointFollows })+1, true
+	}
+	if m.Has(catalog.CachePoints) && last && at > 0 {
 		content = slices.Insert(content, at, types.ContentBlock(&types.ContentBlockMemberCachePoint{Value: cachePoint}))
 	}
 	return types.Message{Role: types.ConversationRole(message.Role), Content: content}
@@ -105,7 +164,7 @@ func (m *Model) encodeBlock(b *pluginapi.Block) types.ContentBlock {
 	case pluginapi.ImageBlock:
 		return &types.ContentBlockMemberImage{Value: encodeImage(b)}
 	case pluginapi.DocumentBlock:
-		return &types.ContentBlockMemberDocument{Value: encodeDocument(b)}
+		return &types.ContentBlockMemberDocument{Value: m.encodeDocument(b)}
 	case pluginapi.ToolUseBlock:
 		return &types.ContentBlockMemberToolUse{Value: types.ToolUseBlock{ToolUseId: &b.ID, Name: &b.Name, Input: &rawDocument{json: b.JSON}}}
 	case pluginapi.ToolResultBlock:
@@ -122,7 +181,7 @@ func (m *Model) encodeBlock(b *pluginapi.Block) types.ContentBlock {
 
 func (m *Model) encodeResult(b *pluginapi.Block) types.ToolResultBlock {
 	result := types.ToolResultBlock{ToolUseId: &b.ID, Content: make([]types.ToolResultContentBlock, len(b.Content))}
-	if m.claude {
+	if m.takesStatus() {
 		result.Status = types.ToolResultStatusSuccess
 		if b.IsError {
 			result.Status = types.ToolResultStatusError
@@ -133,7 +192,7 @@ func (m *Model) encodeResult(b *pluginapi.Block) types.ToolResultBlock {
 		case pluginapi.ImageBlock:
 			result.Content[i] = &types.ToolResultContentBlockMemberImage{Value: encodeImage(c)}
 		case pluginapi.DocumentBlock:
-			result.Content[i] = &types.ToolResultContentBlockMemberDocument{Value: encodeDocument(c)}
+			result.Content[i] = &types.ToolResultContentBlockMemberDocument{Value: m.encodeDocument(c)}
 		default:
 			result.Content[i] = &types.ToolResultContentBlockMemberText{Value: c.Text}
 		}
@@ -145,6 +204,10 @@ func encodeImage(b *pluginapi.Block) types.ImageBlock {
 	return types.ImageBlock{Format: types.ImageFormat(b.Format), Source: &types.ImageSourceMemberBytes{Value: b.Data}}
 }
 
-func encodeDocument(b *pluginapi.Block) types.DocumentBlock {
-	return types.DocumentBlock{Format: types.DocumentFormat(b.Format), Name: &b.Name, Source: &types.DocumentSourceMemberBytes{Value: b.Data}}
+func (m *Model) encodeDocument(b *pluginapi.Block) types.DocumentBlock {
+	document := types.DocumentBlock{Format: types.DocumentFormat(b.Format), Name: &b.Name, Source: &types.DocumentSourceMemberBytes{Value: b.Data}}
+	if b.Format == "pdf" && m.Has(catalog.Citations) {
+		document.Citations = &types.CitationsConfig{Enabled: aws.Bool(true)}
+	}
+	return document
 }

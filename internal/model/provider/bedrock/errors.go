@@ -1,6 +1,7 @@
 package bedrock
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -51,29 +52,36 @@ func (m *Model) refusal(err error, status int, region string) *model.Error {
 			message = exception.ErrorCode()
 		}
 	}
-	kind, remedy := wire.KindOf(status, ""), ""
-	checkID := "check id and region under [model]"
-	switch code {
-	case "throttlingexception", "servicequotaexceededexception":
-		kind = model.Throttled
-	case "modelerrorexception", "modelnotreadyexception":
-		kind = model.Transient
-	case "validationexception":
-		kind = wire.KindOf(http.StatusBadRequest, message)
-		if strings.Contains(message, "on-demand throughput") {
-			remedy = fmt.Sprintf("use an inference profile as the id, such as us.%[1]s or global.%[1]s", m.cfg.ID)
-		} else if strings.Contains(message, "model identifier") {
-			remedy = checkID
-		}
-	case "accessdeniedexception":
-		remedy = fmt.Sprintf("check that this account has access to %s in %s, and that its IAM policy allows bedrock:InvokeModelWithResponseStream", m.cfg.ID, region)
-	case "resourcenotfoundexception":
-		remedy = checkID
-	case "unrecognizedclientexception", "invalidsignatureexception", "expiredtokenexception":
+	status = cmp.Or(map[string]int{
+		"throttlingexception": http.StatusTooManyRequests, "servicequotaexceededexception": http.StatusTooManyRequests,
+		"modelerrorexception": http.StatusInternalServerError, "modelnotreadyexception": http.StatusInternalServerError,
+		"validationexception": http.StatusBadRequest,
+	}[code], status)
+	failure, remedy := wire.Sort(status, message), ""
+	if failure.Kind == model.Overflow && status >= http.StatusInternalServerError {
+		failure.Kind = model.Transient
+	}
+	switch said := failure.Said; {
+	case failure.Down:
+		remedy = wire.SpentRemedy
+	case wire.Says(said, `legacy|end of its life`):
+		remedy = wire.RetiredRemedy
+	case wire.Says(said, `use case details`):
+		remedy = "fill in the model's form in Bedrock's console"
+	case wire.Says(said, `guardrail`):
+		remedy = "check guardrail under [model]"
+	case wire.Says(said, `on-demand throughput`):
+		remedy = fmt.Sprintf("use an inference profile as the id, such as us.%[1]s or global.%[1]s", m.ID)
+	case code == "resourcenotfoundexception", wire.Says(said, `model identifier`):
+		remedy = "check id and region under [model]"
+	case code == "accessdeniedexception":
+		remedy = fmt.Sprintf("check that this account has access to %s in %s, and that its IAM policy allows bedrock:InvokeModelWithResponseStream and bedrock:InvokeModel, perhaps only with a guardrail", m.ID, region)
+	case code == "unrecognizedclientexception", code == "invalidsignatureexception", code == "expiredtokenexception":
 		remedy = "the AWS credentials are wrong or have expired: renew them, as with `aws sso login`"
 	}
 	if remedy != "" {
 		message += " (" + remedy + ")"
 	}
-	return &model.Error{Kind: kind, Message: "Bedrock: " + message, Err: err}
+	failure.Message, failure.Err = "Bedrock: "+message, err
+	return failure
 }

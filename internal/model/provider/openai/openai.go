@@ -1,65 +1,64 @@
-// Package openai speaks Chat Completions, to OpenAI, Ollama and the many
-// servers that are nearly compatible.
+// Package openai speaks the Responses API and Chat Completions, to OpenAI,
+// Ollama and the many servers that are nearly compatible.
 package openai
 
 import (
 	"cmp"
-	"context"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 
-	"github.com/agenthost/agenthost/internal/config"
-	"github.com/agenthost/agenthost/internal/model/legal"
 	"github.com/agenthost/agenthost/internal/model/provider/wire"
 )
 
-const path = "/chat/completions"
-
-// Model is a wire.Protocol.
-type Model struct {
-	cfg      config.Model
-	endpoint *wire.Endpoint
-	ollama   bool
-}
+const (
+	vendorURL     = "https://api.openai.com/v1"
+	chatPath      = "/chat/completions"
+	responsesPath = "/responses"
+)
 
 // New opens a model at OpenAI, or at a compatible server.
-func New(cfg config.Model, getenv wire.Getenv) (*Model, error) {
-	m, err := open(cfg, getenv, wire.Service{
-		DefaultURL: "https://api.openai.com/v1",
-		EnvURL:     getenv.First("OPENAI_BASE_URL"),
-		Path:       path,
+func New(setup wire.Setup) (wire.Protocol, error) {
+	service := wire.Service{
+		DefaultURL: vendorURL,
+		EnvURL:     setup.Getenv.First("OPENAI_BASE_URL"),
+		Path:       chatPath,
 		KeyEnv:     "OPENAI_API_KEY",
+		KeyPrefix:  "Bearer ",
 		Start:      "start it, or correct base_url under [model]",
 		NotFound:   "check id under [model], and that base_url includes the version, such as /v1",
-	})
-	if err != nil {
-		return nil, err
 	}
-	// OpenAI's reasoning models refuse the old field, which is all that some
-	// other servers read.
-	for _, family := range []string{"o1", "o3", "o4", "gpt-5"} {
-		if cfg.MaxTokensField == "" && (m.endpoint.Vendor || strings.HasPrefix(cfg.ID, family)) {
-			m.cfg.MaxTokensField = "max_completion_tokens"
-		}
+	if cmp.Or(setup.API, defaultAPI(setup, cmp.Or(setup.BaseURL, service.EnvURL, vendorURL))) == "chat" {
+		return openChat(setup, service, false)
 	}
-	return m, nil
+	service.Path, service.NotFound = responsesPath, service.NotFound+`; a server with no Responses API needs api = "chat"`
+	return openResponses(setup, service)
+}
+
+// defaultAPI keeps a config that was written for Chat Completions on it.
+func defaultAPI(setup wire.Setup, address string) string {
+	extra, _ := wire.Extra(setup.Extra) // opening reports a fault
+	onlyChat := slices.ContainsFunc(strings.Fields(`audio frequency_penalty logit_bias logprobs max_completion_tokens max_tokens modalities n prediction
+		presence_penalty reasoning_effort response_format seed stop stream_options tool_choice tools verbosity web_search_options`),
+		func(field string) bool { return extra[field] != nil })
+	address = strings.TrimRight(address, "/")
+	if strings.HasSuffix(address, responsesPath) || address == vendorURL && !onlyChat && setup.MaxTokensField == "" {
+		return "responses"
+	}
+	return "chat"
 }
 
 // NewOllama opens a model at an Ollama server.
-func NewOllama(cfg config.Model, getenv wire.Getenv) (*Model, error) {
-	m, err := open(cfg, getenv, wire.Service{
+func NewOllama(setup wire.Setup) (wire.Protocol, error) {
+	return openChat(setup, wire.Service{
 		DefaultURL: "http://127.0.0.1:11434",
-		EnvURL:     ollamaURL(getenv.First("OLLAMA_HOST")),
-		Path:       "/v1" + path,
+		EnvURL:     ollamaURL(setup.Getenv.First("OLLAMA_HOST")),
+		Path:       "/v1" + chatPath,
+		KeyPrefix:  "Bearer ",
 		Start:      "start it with `ollama serve`, or set OLLAMA_HOST or base_url under [model]",
-		NotFound:   "get the model with `ollama pull " + cfg.ID + "`",
-	})
-	if err != nil {
-		return nil, err
-	}
-	m.ollama = true
-	return m, nil
+		NotFound:   "get the model with `ollama pull " + setup.ID + "`",
+	}, true)
 }
 
 // ollamaURL reads OLLAMA_HOST, in which the scheme, host and port may each be left out.
@@ -77,34 +76,4 @@ func ollamaURL(host string) string {
 	}
 	address.Host = net.JoinHostPort(name, cmp.Or(address.Port(), "11434"))
 	return address.String()
-}
-
-func open(cfg config.Model, getenv wire.Getenv, service wire.Service) (*Model, error) {
-	endpoint, err := service.Open(cfg, getenv)
-	if err != nil {
-		return nil, err
-	}
-	if endpoint.Key != "" {
-		endpoint.Header.Set("Authorization", "Bearer "+endpoint.Key)
-	}
-	endpoint.Bodies.Encode = encodeMessage
-	cfg.MaxTokensField = cmp.Or(cfg.MaxTokensField, "max_tokens")
-	return &Model{cfg: cfg, endpoint: endpoint}, nil
-}
-
-// Target gives the protocol's rules.
-func (m *Model) Target() legal.Target {
-	target := legal.Target{Reasoning: legal.PlainReasoning, MediaBytes: 20_000_000}
-	if m.ollama {
-		target.ToolsOptional = true // and a model that cannot call any refuses a stand-in
-	} else {
-		target.Documents = []string{"pdf"}
-	}
-	return target
-}
-
-// Stream makes one call.
-func (m *Model) Stream(ctx context.Context, req *legal.Result, reply *wire.Reply) error {
-	d := decoder{reply: reply, endpoint: m.endpoint}
-	return m.endpoint.Stream(ctx, &req.Request, encodeSystem(req.System), m.encode(&req.Request), reply, d.chunk)
 }

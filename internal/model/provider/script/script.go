@@ -13,6 +13,7 @@ import (
 
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/internal/model/legal"
 	"github.com/agenthost/agenthost/internal/model/provider/wire"
 	"github.com/agenthost/agenthost/pluginapi"
@@ -38,7 +39,7 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 
 // Target leaves results as the tools gave them, for scripts to look at.
 func (s *Script) Target() legal.Target {
-	return legal.Target{ErrorStatus: true, ResultMedia: true, Documents: legal.AllDocuments()}
+	return legal.Target{ErrorStatus: true, Traits: catalog.MediaInResults, Documents: legal.AllDocuments()}
 }
 
 // Stream plays the conversation's next reply. It reports no usage, which the

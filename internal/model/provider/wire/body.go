@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"hash"
 	"slices"
@@ -12,7 +13,6 @@ import (
 )
 
 const (
-	bodyStart = `{"messages":[`
 	// What a Bodies remembers: past either, the longest unused conversation goes.
 	keptConversations = 64
 	keptBytes         = 16 << 20
@@ -21,6 +21,8 @@ const (
 // Bodies builds request bodies. A call mostly repeats the one before it, so
 // each conversation's messages are kept encoded, and only new ones cost time.
 type Bodies struct {
+	// Field names the array of messages, if that is not "messages".
+	Field string
 	// Encode returns a message as one or more elements of the messages array.
 	// The last message is where a cache point goes.
 	Encode func(m *pluginapi.Message, last bool) ([]byte, error)
@@ -89,7 +91,7 @@ func (b *Bodies) take(conversation string, opening []byte) *transcript {
 			return t
 		}
 	}
-	t := &transcript{conversation: conversation, opening: opening, encoded: append([]byte(bodyStart), opening...)}
+	t := &transcript{conversation: conversation, opening: opening, encoded: append([]byte(`{"`+cmp.Or(b.Field, "messages")+`":[`), opening...)}
 	if len(opening) > 0 {
 		t.encoded = append(t.encoded, ',')
 	}

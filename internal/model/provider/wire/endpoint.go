@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -29,6 +30,9 @@ type Service struct {
 	EnvURL string
 	Path   string
 	KeyEnv string
+	// KeyHeader, by default Authorization, holds KeyPrefix and the key.
+	KeyHeader, KeyPrefix string
+	Header               http.Header
 	// Remedies for a local server that is not running, and for a 404.
 	Start, NotFound string
 }
@@ -46,6 +50,7 @@ type Endpoint struct {
 
 	service Service
 	host    string
+	secrets []string
 	client  *http.Client
 }
 
@@ -57,7 +62,10 @@ func (s Service) Open(cfg config.Model, getenv Getenv) (*Endpoint, error) {
 		return nil, fmt.Errorf("the model's base URL %q is not an http:// or https:// address: correct base_url under [model]", raw)
 	}
 	// People paste the base with and without the version, and the whole path too.
-	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), s.Path)
+	base.Path = strings.TrimRight(base.Path, "/")
+	for _, path := range []string{s.Path, "/chat/completions", "/responses"} {
+		base.Path = strings.TrimSuffix(base.Path, path)
+	}
 	if strings.HasPrefix(s.Path, "/v1/") {
 		base.Path = strings.TrimSuffix(base.Path, "/v1")
 	}
@@ -78,6 +86,15 @@ func (s Service) Open(cfg config.Model, getenv Getenv) (*Endpoint, error) {
 		return nil, err
 	}
 	e.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"agenthost"}}
+	if e.secrets = []string{e.Key}; e.Key != "" {
+		e.Header.Set(cmp.Or(s.KeyHeader, "Authorization"), s.KeyPrefix+e.Key)
+	}
+	maps.Copy(e.Header, s.Header)
+	for name, value := range cfg.Headers {
+		if e.Header.Set(name, value); Says(name, `(?i)key|auth|token|secret`) {
+			e.secrets = append(e.secrets, strings.Fields(value)...)
+		}
+	}
 	e.client = &http.Client{
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
@@ -101,9 +118,16 @@ func (e *Endpoint) Fields(fields map[string]any) map[string]any {
 	return fields
 }
 
-// Stream posts what Bodies.Build makes of its arguments, and hands each event's
-// data to handle, until that reports the last one.
-func (e *Endpoint) Stream(ctx context.Context, req *model.Request, opening []byte, fields map[string]any, reply *Reply, handle func(data []byte) (last bool, err error)) error {
+// Decoder reads one protocol's answer into a Reply.
+type Decoder interface {
+	// Event takes the data of one event, and reports whether it is the last.
+	Event(data []byte) (last bool, err error)
+	// Whole takes an answer that was not streamed.
+	Whole(body []byte) error
+}
+
+// Stream posts what Bodies.Build makes of its arguments, and decodes the answer.
+func (e *Endpoint) Stream(ctx context.Context, req *model.Request, opening []byte, fields map[string]any, reply *Reply, decoder Decoder) error {
 	encoded, err := jsonline.Marshal(fields)
 	if err != nil {
 		return CannotEncode(err)
@@ -117,7 +141,9 @@ func (e *Endpoint) Stream(ctx context.Context, req *model.Request, opening []byt
 	if err != nil {
 		return Errorf(model.Fatal, "cannot make the request: %w", err)
 	}
-	request.Header = e.Header.Clone()
+	if request.Header = e.Header.Clone(); fields["stream"] == false {
+		request.Header.Set("Accept", "application/json")
+	}
 	response, err := e.client.Do(request)
 	if err != nil {
 		return Unreachable(err, e.service.Start)
@@ -134,15 +160,14 @@ func (e *Endpoint) Stream(ctx context.Context, req *model.Request, opening []byt
 	}
 	deltas := &joiner{stream: response.Body, onDelta: reply.OnDelta}
 	reply.OnDelta = deltas.add
-	stray, err := readEvents(deltas, reply.Alive, handle)
-	deltas.flush()
-	if err != nil {
-		return err
-	}
+	stray, err := readEvents(deltas, reply.Alive, decoder.Event)
 	if _, isError := parseError(stray); isError {
-		return e.Refusal(0, stray)
-	} else if len(stray) > 0 {
-		return Errorf(model.Fatal, "%s did not answer with a stream of events: check base_url under [model]; it sent: %s", e.host, Brief(string(stray)))
+		err = e.Refusal(0, stray)
+	} else if len(stray) > 0 && (decoder.Whole(stray) != nil || !reply.Stopped()) {
+		err = Errorf(model.Fatal, "%s did not answer with a stream of events: check base_url under [model]; it sent: %s", e.host, Brief(string(stray[:min(len(stray), maxErrorBody)])))
+	}
+	if deltas.flush(); err != nil {
+		return err
 	}
 	// Only a body that was read to its end leaves the connection fit for reuse.
 	defer time.AfterFunc(100*time.Millisecond, cancel).Stop()

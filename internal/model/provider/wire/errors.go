@@ -21,46 +21,6 @@ func Errorf(kind model.ErrorKind, format string, args ...any) *model.Error {
 	return &model.Error{Kind: kind, Message: err.Error(), Err: errors.Unwrap(err)}
 }
 
-// IsOverflow recognises every provider's wording for a request that is too
-// long, since gateways relay each other's. Ask only after ruling out
-// throttling, which speaks of too many tokens as well.
-func IsOverflow(message string) bool {
-	message = strings.ToLower(message)
-	for _, fragment := range []string{
-		"context_length_exceeded",
-		"exceed_context_size_error",
-		"input is too long",
-		"prompt is too long",
-		"exceed context limit",
-		"exceed your context limit",
-		"too many total text bytes",
-		"maximum context length",
-		"exceeds the context window",
-		"exceeds context window",
-		"longer than the context length",
-		"exceeds the available context size",
-		"context size has been exceeded",
-	} {
-		if strings.Contains(message, fragment) {
-			return true
-		}
-	}
-	return strings.Contains(message, "input token count") && strings.Contains(message, "exceeds the maximum")
-}
-
-// KindOf sorts a failure by its HTTP status and the server's words.
-func KindOf(status int, message string) model.ErrorKind {
-	switch {
-	case status == http.StatusTooManyRequests:
-		return model.Throttled
-	case status == http.StatusRequestEntityTooLarge, IsOverflow(message):
-		return model.Overflow
-	case status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500 && status != http.StatusNotImplemented:
-		return model.Transient
-	}
-	return model.Fatal
-}
-
 // RetryAfter reads how long a server asks us to wait, or returns 0.
 func RetryAfter(header http.Header) time.Duration {
 	value, unit := header.Get("Retry-After"), time.Second
@@ -92,12 +52,14 @@ func Unreachable(err error, remedy string) *model.Error {
 	}
 	switch {
 	case errors.As(err, &dns) && dns.IsNotFound:
-		return Errorf(model.Fatal, "cannot find the model server (%w): check the network, and base_url or region under [model]", dns)
+		cause := Errorf(model.Fatal, "cannot find the model server (%w): check the network, and base_url or region under [model]", dns)
+		cause.Down = true
+		return cause
 	case errors.As(err, &certificate), errors.Is(err, http.ErrSchemeMismatch):
 		return Errorf(model.Fatal, "no secure connection to the model server (%w): check base_url under [model]", err)
 	case errors.As(err, &dial) && dial.Op == "dial" && !dial.Timeout() && isLocal(dial.Addr):
 		cause := Errorf(model.Fatal, "no model server is running at %s: %s", dial.Addr, remedy)
-		cause.Err = err
+		cause.Err, cause.Down = err, true
 		return cause
 	}
 	return Errorf(model.Transient, "cannot reach the model server: %w", err)

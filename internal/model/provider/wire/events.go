@@ -12,8 +12,8 @@ import (
 
 const maxEvent = 32 << 20
 
-// readEvents reads server-sent events. If the body has none, it returns the
-// start of what the body has instead.
+// readEvents reads server-sent events. If the body has none, it returns what
+// the body has instead.
 func readEvents(body io.Reader, alive func(), handle func(data []byte) (last bool, err error)) (stray []byte, err error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxEvent)
@@ -43,7 +43,7 @@ func readEvents(body io.Reader, alive func(), handle func(data []byte) (last boo
 			}
 		case len(field) == 0 || string(field) == "event" || string(field) == "id" || string(field) == "retry":
 			streaming = true
-		case len(stray) < maxErrorBody:
+		case len(stray) < maxEvent:
 			stray = append(append(stray, line...), '\n')
 		}
 	}

@@ -19,6 +19,8 @@ type Reply struct {
 	// Alive is called for everything that arrives, shown or not.
 	Alive func()
 	Usage pluginapi.Usage
+	// InputBlocked is as in model.Response.
+	InputBlocked bool
 
 	parts []*Part
 	index map[partKey]*Part
@@ -55,12 +57,13 @@ func (r *Reply) part(kind pluginapi.BlockType, index int) *Part {
 	return r.index[key]
 }
 
-// Text adds to a text block.
-func (r *Reply) Text(index int, text string) {
+// Text adds to a text block, and returns it unless it is still empty.
+func (r *Reply) Text(index int, text string) *Part {
 	if text != "" {
 		r.part(pluginapi.TextBlock, index).Append(text)
 		r.OnDelta(model.Delta{Kind: model.DeltaText, Text: text})
 	}
+	return r.index[partKey{pluginapi.TextBlock, index}]
 }
 
 // Reasoning adds text, which may be empty, to a reasoning block.
@@ -93,13 +96,26 @@ func (r *Reply) Call(index int, id, name string) *Part {
 // Append adds a fragment to the block's body.
 func (p *Part) Append(fragment string) { p.body = append(p.body, fragment...) }
 
+// Empty reports whether nothing has been added to the body.
+func (p *Part) Empty() bool { return p == nil || len(p.body) == 0 }
+
 // Complete reports whether a call's arguments are a whole object by now.
 func (p *Part) Complete() bool {
 	return bytes.HasSuffix(bytes.TrimSpace(p.body), []byte("}")) && model.IsObject(p.body)
 }
 
 // Stop records the provider's own word for why the reply is complete.
-func (r *Reply) Stop(reason string) { r.stop = reason }
+func (r *Reply) Stop(reason string) { r.stop = strings.ToLower(reason) }
+
+// End is for a stream that is over, by the server's word. Some servers give no
+// reason, and then the reply counts unless it is empty or breaks off in a call.
+func (r *Reply) End() {
+	broken := func(p *Part) bool { return p.kind == pluginapi.ToolUseBlock && !p.Empty() && !p.Complete() }
+	said := func(p *Part) bool { return p.kind != pluginapi.ReasoningBlock }
+	if r.stop == "" && slices.ContainsFunc(r.parts, said) && !slices.ContainsFunc(r.parts, broken) {
+		r.stop = "stop"
+	}
+}
 
 // Stopped reports whether the whole reply has arrived, if not yet its usage.
 func (r *Reply) Stopped() bool { return r.stop != "" }
@@ -120,19 +136,22 @@ func (r *Reply) Partial() *model.Response {
 
 // Response returns the whole reply, once the stream has ended.
 func (r *Reply) Response() (*model.Response, error) {
-	response := &model.Response{StopReason: pluginapi.StopEndTurn, Usage: r.Usage}
-	const contextFull = "model_context_window_exceeded"
+	response := &model.Response{StopReason: pluginapi.StopEndTurn, Usage: r.Usage, InputBlocked: r.InputBlocked}
+	contextFull := r.stop == "model_context_window_exceeded" || r.stop == "model_length"
 	switch r.stop {
 	case "":
 		return nil, Errorf(model.Transient, "the model's stream was cut before the reply was complete")
-	case "malformed_model_output", "malformed_tool_use", "error":
+	case "end_turn", "stop", "eos", "eos_token", "tool_use", "tool_calls", "function_call":
+	case "malformed_model_output", "malformed_tool_use", "malformed_function_call", "schema_enforcement_failed", "error", "network_error", "insufficient_system_resource":
 		return nil, Errorf(model.Transient, "the model's output was unusable (%s)", r.stop)
-	case "max_tokens", "length", contextFull:
+	case "max_tokens", "max_output_tokens", "length", "model_context_window_exceeded", "model_length":
 		response.StopReason = pluginapi.StopMaxTokens
 	case "stop_sequence":
 		response.StopReason = pluginapi.StopSequence
-	case "content_filtered", "content_filter", "guardrail_intervened", "refusal":
+	case "content_filtered", "content_filter", "guardrail_intervened", "refusal", "sensitive", "safety", "recitation", "prohibited_content":
 		response.StopReason = pluginapi.StopContentFiltered
+	default:
+		return nil, Errorf(model.Fatal, "the model stopped for the reason %.60q, so its reply may not be complete, and none of its calls ran", r.stop)
 	}
 
 	hasText := false
@@ -142,7 +161,7 @@ func (r *Reply) Response() (*model.Response, error) {
 		case pluginapi.TextBlock:
 			hasText = hasText || strings.TrimSpace(block.Text) != ""
 		case pluginapi.ReasoningBlock:
-			if len(p.body) == 0 && p.Signature == "" && len(p.Redacted) == 0 {
+			if len(p.body) == 0 && p.Signature == "" && len(p.Redacted) == 0 && !bytes.ContainsAny(p.Extra, "{[") {
 				continue
 			}
 		case pluginapi.ToolUseBlock:
@@ -156,7 +175,7 @@ func (r *Reply) Response() (*model.Response, error) {
 		}
 		response.Content = append(response.Content, block)
 	}
-	if r.stop == contextFull && !hasText {
+	if contextFull && !hasText {
 		return nil, Errorf(model.Overflow, "the conversation fills the model's context window")
 	}
 	return response, nil

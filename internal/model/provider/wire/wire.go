@@ -3,12 +3,12 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/internal/model/legal"
 )
 
@@ -42,7 +42,7 @@ func Extra(extra json.RawMessage) (map[string]json.RawMessage, error) {
 			return nil, Errorf(model.Fatal, "extra under [model] must be a table: %w", err)
 		}
 	}
-	for _, name := range []string{"messages", "stream"} {
+	for _, name := range []string{"messages", "input", "stream"} {
 		if fields[name] != nil {
 			return nil, Errorf(model.Fatal, "extra under [model] cannot set %s: remove it", name)
 		}
@@ -50,19 +50,14 @@ func Extra(extra json.RawMessage) (map[string]json.RawMessage, error) {
 	return fields, nil
 }
 
-// HasBudget reports whether extra turns on the kind of thinking that Claude
-// refuses in a turn begun without it.
-func HasBudget(extra map[string]json.RawMessage) bool {
-	return bytes.Contains(extra["thinking"], []byte(`"budget_tokens"`))
+// Setup is what a protocol is opened with.
+type Setup struct {
+	config.Model
+	catalog.Facts
+	Getenv Getenv
+	// Ceiling, if set, is the highest limit on a reply that the server takes.
+	Ceiling int
 }
 
-// Thinking returns Claude's request field for a budget, and a limit on the
-// reply that leaves room for an answer after it.
-func Thinking(budget, maxTokens int) (json.RawMessage, int) {
-	const leastBudget = 1024
-	budget = max(budget, leastBudget)
-	if maxTokens <= budget {
-		maxTokens += budget
-	}
-	return fmt.Appendf(nil, `{"type":"enabled","budget_tokens":%d}`, budget), maxTokens
-}
+// Streams reports whether the server can send a reply in pieces.
+func (s *Setup) Streams() bool { return !s.Has(catalog.NoStreaming) }

@@ -1,16 +1,56 @@
 package openai
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/base/jsonline"
-	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/catalog"
+	"github.com/agenthost/agenthost/internal/model/legal"
+	"github.com/agenthost/agenthost/internal/model/provider/wire"
 	"github.com/agenthost/agenthost/pluginapi"
 )
+
+// chat is Chat Completions.
+type chat struct {
+	wire.Setup
+	endpoint *wire.Endpoint
+	ollama   bool
+}
+
+func openChat(setup wire.Setup, service wire.Service, ollama bool) (wire.Protocol, error) {
+	endpoint, err := service.Open(setup.Model, setup.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	// OpenAI's reasoning models refuse the old field, which is all that some
+	// other servers read.
+	if setup.MaxTokensField == "" && !ollama && (endpoint.Vendor || setup.Has(catalog.CompletionTokens)) {
+		setup.MaxTokensField = "max_completion_tokens"
+	}
+	m := &chat{setup, endpoint, ollama}
+	endpoint.Bodies.Encode = m.encodeMessage
+	return m, nil
+}
+
+func (m *chat) Target() legal.Target {
+	target := legal.Target{Traits: m.Traits &^ (catalog.MediaInResults | catalog.ToolsApart), Reasoning: legal.PlainReasoning, LargeImages: true}
+	if m.ollama {
+		target.ToolsOptional = true // and a model that cannot call any refuses a stand-in
+	} else if !m.Has(catalog.TextOnly) {
+		target.Documents = []string{"pdf"}
+	}
+	return target
+}
+
+func (m *chat) Stream(ctx context.Context, req *legal.Result, reply *wire.Reply) error {
+	return m.endpoint.Stream(ctx, &req.Request, encodeSystem(req.System), m.encode(req), reply, &decoder{reply: reply, endpoint: m.endpoint})
+}
 
 type message struct {
 	Role       string     `json:"role"`
@@ -18,18 +58,19 @@ type message struct {
 	ToolCallID string     `json:"tool_call_id,omitempty"`
 	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
 	reasoningFields
+	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
 }
 
 // reasoningFields are the names that servers have for reasoning.
 type reasoningFields struct {
-	ReasoningContent string `json:"reasoning_content,omitempty"`
-	Reasoning        string `json:"reasoning,omitempty"`
-	ReasoningText    string `json:"reasoning_text,omitempty"`
+	ReasoningContent *string `json:"reasoning_content,omitempty"`
+	Reasoning        *string `json:"reasoning,omitempty"`
+	ReasoningText    *string `json:"reasoning_text,omitempty"`
 }
 
 type namedField struct {
 	name string // as JSON, the form it has in Origin.Extra
-	text *string
+	text **string
 }
 
 func (f *reasoningFields) all() [3]namedField {
@@ -54,9 +95,9 @@ type function struct {
 type object = map[string]any
 
 // encodeMessage makes a message of each tool result.
-func encodeMessage(msg *pluginapi.Message, _ bool) ([]byte, error) {
+func (m *chat) encodeMessage(msg *pluginapi.Message, _ bool) ([]byte, error) {
 	if msg.Role == pluginapi.Assistant {
-		return jsonline.Marshal(encodeAssistant(msg.Content))
+		return jsonline.Marshal(m.encodeAssistant(msg.Content))
 	}
 	var messages []message
 	rest := msg.Content
@@ -66,7 +107,12 @@ func encodeMessage(msg *pluginapi.Message, _ bool) ([]byte, error) {
 	if len(rest) > 0 {
 		messages = append(messages, message{Role: "user", Content: encodeParts(rest)})
 	}
-	array, err := jsonline.Marshal(messages)
+	return elements(messages)
+}
+
+// elements returns a list as JSON, without its brackets.
+func elements[T any](list []T) ([]byte, error) {
+	array, err := jsonline.Marshal(list)
 	if err != nil {
 		return nil, err
 	}
@@ -82,22 +128,20 @@ func encodeSystem(text string) []byte {
 }
 
 // encode returns all of a request but its messages.
-func (m *Model) encode(req *model.Request) object {
-	body := object{
-		"model":              m.cfg.ID,
-		"stream":             true,
-		"stream_options":     json.RawMessage(`{"include_usage":true}`),
-		m.cfg.MaxTokensField: req.MaxTokens,
+func (m *chat) encode(req *legal.Result) object {
+	plan := m.Plan(req)
+	body := object{"model": m.ID, "stream": m.Streams(), cmp.Or(m.MaxTokensField, "max_tokens"): plan.MaxTokens}
+	if !m.Has(catalog.NoStreaming | catalog.NoStreamOptions) {
+		body["stream_options"] = json.RawMessage(`{"include_usage":true}`)
 	}
-	if m.cfg.Temperature != nil {
-		body["temperature"] = *m.cfg.Temperature
+	if plan.Temperature != nil {
+		body["temperature"] = plan.Temperature
 	}
-	if m.cfg.ReasoningTokens > 0 {
-		body["reasoning_effort"] = effort(m.cfg.ReasoningTokens)
-		// Reasoning counts against the limit.
-		if req.MaxTokens <= m.cfg.ReasoningTokens {
-			body[m.cfg.MaxTokensField] = req.MaxTokens + m.cfg.ReasoningTokens
-		}
+	if m.Has(catalog.ToolsNoEffort) && len(req.Tools) > 0 {
+		plan.Effort = "none"
+	}
+	if plan.Effort != "" {
+		body["reasoning_effort"] = plan.Effort
 	}
 	if len(req.Tools) > 0 {
 		tools := make([]toolCall, len(req.Tools))
@@ -109,37 +153,36 @@ func (m *Model) encode(req *model.Request) object {
 	return m.endpoint.Fields(body)
 }
 
-// effort is the nearest that the protocol has to a budget.
-func effort(budget int) string {
-	switch {
-	case budget <= 2048:
-		return "low"
-	case budget <= 8192:
-		return "medium"
-	}
-	return "high"
-}
+// unsigned stands for the signature of a call that another model made.
+const unsigned = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
 
-func encodeAssistant(content []pluginapi.Block) message {
+func (m *chat) encodeAssistant(content []pluginapi.Block) message {
 	out := message{Role: "assistant", Content: joinText(content)}
 	for i := range content {
-		switch b := &content[i]; b.Type {
-		case pluginapi.ToolUseBlock:
+		switch b := &content[i]; {
+		case b.Type == pluginapi.ToolUseBlock:
 			call := toolCall{ID: b.ID, Type: "function", Function: function{Name: b.Name, Arguments: string(b.JSON)}}
 			if b.Origin != nil {
 				call.ExtraContent = b.Origin.Extra
+			} else if m.Has(catalog.SignsCalls) && out.ToolCalls == nil {
+				call.ExtraContent = json.RawMessage(unsigned)
 			}
 			out.ToolCalls = append(out.ToolCalls, call)
-		case pluginapi.ReasoningBlock:
+		case b.Type == pluginapi.ReasoningBlock && bytes.HasPrefix(b.Origin.Extra, []byte("[")):
+			out.ReasoningDetails = b.Origin.Extra
+		case b.Type == pluginapi.ReasoningBlock:
 			for _, field := range out.all() {
 				if field.name == cmp.Or(string(b.Origin.Extra), `"reasoning_content"`) {
-					*field.text += b.Text
+					*field.text = new(*cmp.Or(*field.text, new("")) + b.Text)
 				}
 			}
 		}
 	}
-	if len(out.ToolCalls) == 0 {
-		out.reasoningFields = reasoningFields{} // servers want it back only beside calls
+	switch always := m.Has(catalog.ReturnsReasoning) && !m.Has(catalog.NoPastReasoning); {
+	case !always && out.ToolCalls == nil:
+		out.reasoningFields = reasoningFields{} // other servers want it back only beside calls
+	case always && out.reasoningFields == reasoningFields{} && out.ReasoningDetails == nil:
+		out.ReasoningContent = new("")
 	}
 	return out
 }

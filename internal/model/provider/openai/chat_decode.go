@@ -1,10 +1,12 @@
 package openai
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
 
+	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/model/provider/wire"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -16,13 +18,18 @@ type chunk struct {
 		Index        int    `json:"index"`
 		FinishReason string `json:"finish_reason"`
 		Usage        *usage `json:"usage"`
-		Delta        struct {
-			Content   any         `json:"content"`
-			Refusal   string      `json:"refusal"`
-			ToolCalls []callDelta `json:"tool_calls"`
-			reasoningFields
-		} `json:"delta"`
+		Delta        delta  `json:"delta"`
+		// Message is the whole of a reply that is not streamed.
+		Message *delta `json:"message"`
 	} `json:"choices"`
+}
+
+type delta struct {
+	Content          any                          `json:"content"`
+	Refusal          string                       `json:"refusal"`
+	ToolCalls        []callDelta                  `json:"tool_calls"`
+	ReasoningDetails []map[string]json.RawMessage `json:"reasoning_details"`
+	reasoningFields
 }
 
 type usage struct {
@@ -55,10 +62,27 @@ type decoder struct {
 	endpoint *wire.Endpoint
 	calls    []call
 	refused  bool
+	whole    bool
+	details  []map[string]json.RawMessage
 }
 
-func (d *decoder) chunk(data []byte) (last bool, err error) {
+func (d *decoder) Whole(body []byte) error {
+	d.whole = true
+	_, err := d.Event(body)
+	d.end()
+	return err
+}
+
+func (d *decoder) end() {
+	if d.keepDetails(); d.refused {
+		d.reply.Stop("refusal")
+	}
+	d.reply.End()
+}
+
+func (d *decoder) Event(data []byte) (last bool, err error) {
 	if string(data) == "[DONE]" {
+		d.end()
 		return true, nil
 	}
 	var c chunk
@@ -73,13 +97,10 @@ func (d *decoder) chunk(data []byte) (last bool, err error) {
 			continue
 		}
 		c.Usage = cmp.Or(c.Usage, choice.Usage)
-		// Some servers send the same reasoning under two names.
-		for _, field := range choice.Delta.all() {
-			if *field.text != "" {
-				d.reply.Reasoning(0, *field.text).Extra = json.RawMessage(field.name)
-				break
-			}
+		if d.whole && choice.Message != nil {
+			choice.Delta = *choice.Message
 		}
+		d.addReasoning(&choice.Delta)
 		d.addContent(choice.Delta.Content, false)
 		d.reply.Text(0, choice.Delta.Refusal)
 		d.refused = d.refused || choice.Delta.Refusal != ""
@@ -90,6 +111,7 @@ func (d *decoder) chunk(data []byte) (last bool, err error) {
 			if d.refused {
 				reason = "refusal"
 			}
+			d.keepDetails()
 			d.reply.Stop(reason)
 		}
 	}
@@ -97,6 +119,49 @@ func (d *decoder) chunk(data []byte) (last bool, err error) {
 		d.reply.Usage = pluginapi.Usage{InputTokens: u.PromptTokens, OutputTokens: u.CompletionTokens, CacheReadTokens: u.Details.CachedTokens}
 	}
 	return false, nil
+}
+
+// addReasoning shows the first form that it finds, as some servers send several.
+func (d *decoder) addReasoning(delta *delta) {
+	shown := false
+	for _, field := range delta.all() {
+		if text := *field.text; text != nil && *text != "" && !shown {
+			d.reply.Reasoning(0, *text).Extra, shown = json.RawMessage(field.name), true
+		}
+	}
+	for _, detail := range delta.ReasoningDetails {
+		var text string
+		field := map[string]string{`"reasoning.text"`: "text", `"reasoning.summary"`: "summary"}[string(detail["type"])]
+		if json.Unmarshal(detail[field], &text) != nil || shown {
+			text = ""
+		}
+		d.reply.Reasoning(0, text)
+		d.addDetail(detail, field)
+	}
+}
+
+// addDetail joins the pieces of one of OpenRouter's details, whose text is under field.
+func (d *decoder) addDetail(piece map[string]json.RawMessage, field string) {
+	n := len(d.details) - 1
+	if field == "" || n < 0 || !bytes.Equal(d.details[n]["type"], piece["type"]) || !bytes.Equal(d.details[n]["index"], piece["index"]) || len(d.details[n]["signature"]) > len("null") {
+		d.details = append(d.details, piece)
+		return
+	}
+	for key, value := range piece {
+		switch old := d.details[n][key]; {
+		case string(value) == "null", string(value) == `""`:
+		case key == field && bytes.HasPrefix(old, []byte(`"`)) && value[0] == '"':
+			d.details[n][key] = append(old[:len(old)-1], value[1:]...)
+		default:
+			d.details[n][key] = value
+		}
+	}
+}
+
+func (d *decoder) keepDetails() {
+	if d.details != nil {
+		d.reply.Reasoning(0, "").Extra, _ = jsonline.Marshal(d.details) // they came from JSON
+	}
 }
 
 // addContent takes a string, or parts such as Mistral's reasoning models send.

@@ -1,0 +1,87 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/model/legal"
+)
+
+// negotiate makes one attempt, and repeats it without each thing that the server
+// refuses and that a call can do without. Only a success proves that we read the
+// refusal rightly, so only then is it remembered.
+func (c *Client) negotiate(ctx context.Context, raw *model.Request, onDelta func(model.Delta)) (*model.Response, error) {
+	const mostConcessions = 16
+	l, maxTokens := c.current(), cmp.Or(raw.MaxTokens, c.MaxTokens())
+	var made []concession
+	for {
+		req := legal.Legalize(raw, l.target())
+		req.MaxTokens = maxTokens
+		tell(raw, req.Notes...)
+		streamed := false
+		response, err := c.attempt(ctx, l, req, func(delta model.Delta) {
+			streamed = true
+			onDelta(delta)
+		})
+		failure, failed := errors.AsType[*model.Error](err)
+		var next *concession
+		if failed && failure.Said != "" && failure.Kind != model.Throttled && !failure.Down && len(made) < mostConcessions {
+			next = concede(l, req, failure, c.cfg.MaxTokens == 0)
+		}
+		req.Release()
+		if err == nil {
+			tell(raw, c.remember(made)...)
+		}
+		if next == nil {
+			return response, err
+		}
+		if l, made = l.with(*next), append(made, *next); streamed {
+			onDelta(model.Delta{Kind: model.DeltaRetry, Text: failure.Message})
+		}
+	}
+}
+
+func tell(req *model.Request, notes ...string) {
+	for _, note := range notes {
+		if req.OnRepair != nil {
+			req.OnRepair(note)
+		}
+	}
+}
+
+func (l *line) target() legal.Target {
+	target := l.Target()
+	target.Model, target.Refused = l.Provider+":"+l.ID, l.refused
+	return target
+}
+
+func (l *line) with(c concession) *line {
+	next := *l
+	next.Traits, next.Ceiling = l.Traits&^c.lose|c.gain, cmp.Or(c.ceiling, l.Ceiling)
+	next.refused = append(slices.Clip(l.refused), c.tools...)
+	_ = next.open() // it has opened with the same settings
+	return &next
+}
+
+// remember keeps the concessions that hold for every call, and returns what the
+// user has not been told.
+func (c *Client) remember(made []concession) (notes []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	notes, c.notes = c.notes, nil
+	for _, m := range made {
+		if !m.passing && !m.changes(c.line) { // a call beside this one came first
+			continue
+		}
+		if !m.passing {
+			c.line = c.line.with(m)
+		}
+		if m.note != "" {
+			notes = append(notes, c.Name()+" "+m.note)
+		}
+	}
+	return notes
+}
