@@ -30,6 +30,7 @@ results go to the client whole. No model is needed.`,
 	}
 	command.Flags().StringVar(&flags.user, "user", "", "the `ID` of the user, for user: state and memory (default \"default\")")
 	command.Flags().BoolVar(&flags.trace, "trace", false, "show each hook's decision, time and log, on stderr")
+	command.AddCommand(mcpLoginCommand(common))
 	return command
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/plugin/mcpclient"
 )
 
 // Guarded holds the paths through which a guest could widen its own powers.
@@ -24,6 +25,8 @@ func (g Guarded) With(cfg *config.Config) Guarded {
 	}
 	g.Hidden = add(g.Hidden, cfg.Files...)
 	g.Hidden = add(g.Hidden, filepath.Join(cfg.Dir, "agent.toml"), cfg.Storage.Sessions, cfg.Storage.Artifacts)
+	logins, _ := mcpclient.LoginFolder() // with no home, there are none
+	g.Hidden = add(g.Hidden, logins)
 	executable, _ := os.Executable() // where the system cannot tell, there is nothing to guard
 	g.ReadOnly = add(g.ReadOnly, executable)
 	if cfg.Model.Provider == "script" {

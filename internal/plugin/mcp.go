@@ -31,8 +31,8 @@ func (l *Loader) connectServers(ctx context.Context, cfg *config.Config, set, pr
 	failures := make([]error, len(cfg.MCP))
 	var connecting sync.WaitGroup
 	for i, entry := range cfg.MCP {
-		p := &Plugin{Kind: MCP, Entry: config.Plugin{Where: entry.Where, Name: entry.Name, Source: mcpclient.Source(entry), MaxOutput: mcpclient.MaxMessage}}
-		entry.Where = ""
+		p := &Plugin{Kind: MCP, Entry: config.Plugin{Where: entry.Where, Name: entry.Name, Source: mcpclient.Source(entry), MaxOutput: mcpclient.MaxMessage, Selection: entry.Selection}}
+		entry.Where, entry.Selection = "", config.Selection{}
 		previous.carryOver(p, entry, func() Runner {
 			client := mcpclient.New(entry, cfg.Dir, l.warn)
 			connecting.Go(func() {
@@ -75,6 +75,16 @@ func (s *Set) Toolbox() *Toolbox {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.toolbox
+}
+
+// Instructions returns what the MCP servers that have tools on offer want the model to know.
+func (s *Set) Instructions() (all []string) {
+	for _, server := range s.servers {
+		if text := server.client.Instructions(); text != "" && len(s.Toolbox().Offers(server.plugin.Name())) > 0 {
+			all = append(all, "The MCP server "+server.plugin.Name()+" says of its tools:\n"+text)
+		}
+	}
+	return all
 }
 
 // TakeWarnings returns, once, what was wrong with the lists that servers changed.

@@ -36,9 +36,17 @@ func (t *Tool) Validate(input json.RawMessage) error {
 	return t.schema.Validate(input)
 }
 
-// WithoutBlanks drops the optional arguments that are empty in a way that the schema
+// Mend returns arguments that the schema refuses as they were plainly meant.
+func (t *Tool) Mend(input json.RawMessage) json.RawMessage {
+	if input = schema.Coerce(t.modelSchema, input); t.Validate(input) == nil {
+		return input
+	}
+	return t.withoutBlanks(input)
+}
+
+// withoutBlanks drops the optional arguments that are empty in a way that the schema
 // refuses. Some models fill in every parameter, with null or "" where they mean none.
-func (t *Tool) WithoutBlanks(input json.RawMessage) json.RawMessage {
+func (t *Tool) withoutBlanks(input json.RawMessage) json.RawMessage {
 	var given arguments
 	if json.Unmarshal(input, &given) != nil {
 		return input

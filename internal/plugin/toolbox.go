@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/base/tokens"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -51,14 +52,17 @@ func (b *Toolbox) Offers(plugin string) []Offer {
 
 func newToolbox(plugins []*Plugin, previous *Toolbox) (*Toolbox, []string) {
 	var tools []*Tool
+	var unmatched []string
 	for _, p := range plugins {
+		unmatched = append(unmatched, misspelt(p)...)
 		var held []Offer
 		if previous != nil {
 			held = previous.Offers(p.Name())
 		}
 		tools = append(tools, toolsOf(p, p.Manifest.Tools, held)...)
 	}
-	return assemble(tools)
+	box, warnings := assemble(tools)
+	return box, append(unmatched, warnings...)
 }
 
 // With returns a toolbox in which a plugin offers specs instead of what it did,
@@ -85,7 +89,7 @@ func toolsOf(p *Plugin, specs []api.ToolSpec, held []Offer) []*Tool {
 	tools := make([]*Tool, 0, len(specs))
 	seen := map[string]bool{}
 	for _, spec := range specs {
-		if seen[spec.Name] {
+		if seen[spec.Name] || !selects(p.Entry.Selection, spec.Name) {
 			continue
 		}
 		seen[spec.Name] = true
@@ -96,6 +100,28 @@ func toolsOf(p *Plugin, specs []api.ToolSpec, held []Offer) []*Tool {
 		tools = append(tools, tool)
 	}
 	return tools
+}
+
+// selects goes by the tool's own name, or the form of it that models see.
+func selects(s config.Selection, name string) bool {
+	among := func(patterns []string) bool {
+		return len(patterns) > 0 && (matchesAny(patterns, name) || matchesAny(patterns, LegalName(name)))
+	}
+	return (s.Only == nil || among(s.Only)) && !among(s.Exclude)
+}
+
+// misspelt warns of a pattern that picks none of a plugin's tools.
+func misspelt(p *Plugin) (warnings []string) {
+	var names []string
+	for _, spec := range p.Manifest.Tools {
+		names = append(names, spec.Name, LegalName(spec.Name))
+	}
+	for _, pattern := range slices.Concat(p.Entry.Only, p.Entry.Exclude) {
+		if err := unmatched("tool", []string{pattern}, names); err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s: %s selects %v", p.Entry.Where, p.Name(), err))
+		}
+	}
+	return warnings
 }
 
 // assemble names the newcomers, in order, and compiles their schemas.

@@ -32,6 +32,9 @@ func (t *loop) askModel(ctx context.Context) (*model.Response, error) {
 	t.Cycles = append(t.Cycles, session.Cycle{})
 	t.hooks.FollowServers()
 	t.Request.Begin(len(t.Cycles), instruction)
+	for _, guidance := range t.Plugins.Instructions() {
+		t.Request.AddInstruction(guidance)
+	}
 	t.counted = 0
 	defer func() { t.Request.End(t.counted) }()
 
@@ -51,6 +54,12 @@ func (t *loop) askModel(ctx context.Context) (*model.Response, error) {
 	if model.IsOverflow(err) {
 		// The cause may be a setting, and mending that must find the conversation whole.
 		undoEdits()
+	}
+	if refusal, ok := errors.AsType[*model.Error](err); ok && refusal.Invalid {
+		reply, err = t.callWithoutCulprit(ctx, refusal, reply)
+	}
+	if reply.InputBlocked {
+		t.withdraw(t.unanswered(), anyBlock, "a guardrail blocked it")
 	}
 	if err != nil && ctx.Err() != nil {
 		// What the user has seen of the reply stays in the conversation.

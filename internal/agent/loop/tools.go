@@ -217,7 +217,7 @@ func checkArguments(tool *plugin.Tool, input json.RawMessage) (json.RawMessage, 
 	if tool.Validate(input) == nil {
 		return input, nil
 	}
-	input = tool.WithoutBlanks(input)
+	input = tool.Mend(input)
 	return input, tool.Validate(input)
 }
 

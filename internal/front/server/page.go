@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"embed"
 	"net/http"
-	"os/exec"
 	"path"
-	"runtime"
+
+	"github.com/agenthost/agenthost/internal/base/browser"
 )
 
 //go:embed page/*.html page/*.js page/*.css page/*.svg
@@ -42,14 +42,7 @@ func serveSpec(w http.ResponseWriter, _ *http.Request) error {
 
 // OpenInBrowser shows the page in the desktop's browser, or logs where it is.
 func (s *Server) OpenInBrowser() {
-	command := exec.Command("xdg-open", s.URL())
-	switch runtime.GOOS {
-	case "darwin":
-		command = exec.Command("open", s.URL())
-	case "windows":
-		command = exec.Command("rundll32", "url.dll,FileProtocolHandler", s.URL())
-	}
-	if err := command.Run(); err != nil {
+	if err := browser.Open(s.URL()); err != nil {
 		s.log.Info("no browser could be started, so open the page yourself", "url", s.URL(), "error", err)
 	}
 }

@@ -128,7 +128,12 @@ func (c *Client) call(ctx context.Context, params *mcp.CallToolParams) (*mcp.Cal
 		c.background.Go(func() { c.dropIfHung(conn) })
 		return nil, fmt.Errorf("the MCP server %s did not answer within %s (timeout)", c.entry.Name, c.entry.Timeout)
 	}
-	if refusal := refusalIn(err); refusal != nil {
+	if errors.As(err, new(loginNeeded)) {
+		return nil, fmt.Errorf("the MCP server %s turned the call away: %w", c.entry.Name, loginNeeded{c.entry})
+	}
+	if refusal := refusalIn(err); refusal != nil && refusal.Code == tooLarge {
+		return nil, fmt.Errorf("the tool ran, but %s; ask for less", refusal.Message)
+	} else if refusal != nil {
 		return nil, fmt.Errorf("the MCP server %s refused the call: %.2000s", c.entry.Name, refusal.Message)
 	}
 	conn.drop(err)

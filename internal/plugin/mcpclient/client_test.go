@@ -29,7 +29,7 @@ func TestSeveralServersServeOneTurn(t *testing.T) {
 		{Name: "echo", Input: `{"text":"by stdio"}`},
 		{Name: "old_echo", Input: `{"text":"with a session"}`},
 		{Name: "new_echo", Input: `{"text":"without one"}`},
-		{Name: "echo", Input: `{"text":1}`},
+		{Name: "echo", Input: `{"text":[1]}`},
 	}}, modeltest.Reply{Text: "Done."})
 	config := stdioEntry("local") + webEntry("old", newWebServer(t, false).URL) + webEntry("new", newWebServer(t, true).URL)
 	agenttest.Run(t, agenttest.Open(t, agenttest.Project(t, model, config), host.Options{}), host.Turn{Prompt: "Go."})

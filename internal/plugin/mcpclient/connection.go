@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -25,6 +26,8 @@ type connection struct {
 	changed chan func()
 	// deaf says that no more notices can come.
 	deaf atomic.Bool
+	// postStatus is that of the last POST.
+	postStatus atomic.Int32
 }
 
 func (conn *connection) alive() bool {
@@ -36,7 +39,7 @@ func (c *Client) dial(ctx context.Context, greeting greeting) (_ *connection, er
 	conn.life, conn.drop = context.WithCancelCause(c.life)
 	var transport mcp.Transport
 	if c.entry.URL != "" {
-		transport = httpTransport(c.entry, conn)
+		transport = httpTransport(c.entry, conn, greeting == overSSE)
 	} else {
 		if conn.process, err = startProcess(c.entry, c.dir); err != nil {
 			conn.drop(err)
@@ -55,6 +58,10 @@ func (c *Client) dial(ctx context.Context, greeting greeting) (_ *connection, er
 	if err != nil {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
+		} else if login, ok := errors.AsType[loginNeeded](err); ok {
+			err = login
+		} else if status := conn.postStatus.Load(); conn.session == nil && slices.Contains([]int32{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, status) {
+			err = noPosts{err}
 		}
 		conn.drop(err)
 		return nil, conn.close(err)

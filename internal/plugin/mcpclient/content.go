@@ -6,6 +6,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/base/schema"
 	"github.com/agenthost/agenthost/internal/plugin/mcpcontent"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -15,6 +16,8 @@ func blocksOf(result *mcp.CallToolResult) []api.Block {
 	var plain mcpcontent.Result
 	content, _ := jsonline.Marshal(result.Content)
 	_ = json.Unmarshal(content, &plain.Content)
-	plain.StructuredContent, _ = jsonline.Marshal(result.StructuredContent)
+	structured, _ := result.StructuredContent.(string) // see withExactNumbers
+	value, _ := schema.Decode([]byte(structured))
+	plain.StructuredContent, _ = jsonline.Marshal(value) // without the escapes that cost tokens
 	return plain.Blocks()
 }

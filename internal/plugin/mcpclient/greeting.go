@@ -2,6 +2,8 @@ package mcpclient
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,6 +18,8 @@ const (
 	probeBriefly greeting = iota
 	probePatiently
 	handshakeOnly
+	// overSSE is the handshake on the transport that came before streamable HTTP.
+	overSSE
 )
 
 const (
@@ -27,7 +31,7 @@ const (
 // reach dials, and starts a process once more if another greeting may suit it.
 func (c *Client) reach(ctx context.Context) (*connection, error) {
 	if c.entry.URL != "" {
-		return c.dial(ctx, probePatiently)
+		return c.reachURL(ctx)
 	}
 	conn, err := c.dial(ctx, probeBriefly)
 	switch {
@@ -39,9 +43,24 @@ func (c *Client) reach(ctx context.Context) (*connection, error) {
 	return c.dial(ctx, handshakeOnly)
 }
 
+func (c *Client) reachURL(ctx context.Context) (*connection, error) {
+	conn, err := c.dial(ctx, probePatiently)
+	if !errors.As(err, new(noPosts)) {
+		return conn, err
+	}
+	conn, again := c.dial(ctx, overSSE)
+	if again != nil {
+		return nil, fmt.Errorf("%w; and over SSE: %w", err, again)
+	}
+	return conn, nil
+}
+
+// noPosts is the failure of a server that may know only SSE.
+type noPosts struct{ error }
+
 func (g greeting) open(ctx context.Context, client *mcp.Client, transport mcp.Transport) (*mcp.ClientSession, error) {
 	switch g {
-	case handshakeOnly:
+	case handshakeOnly, overSSE:
 		return client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: handshakeVersion})
 	case probeBriefly:
 		client.AddSendingMiddleware(limitProbe)

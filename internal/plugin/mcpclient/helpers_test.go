@@ -33,6 +33,10 @@ func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || os.Args[1] != "mcp-server" {
 		os.Exit(m.Run())
 	}
+	if slices.Contains(os.Args, "by-hand") {
+		serveLines()
+		return
+	}
 	if _, err := os.Stat("broken"); err == nil {
 		fmt.Fprintln(os.Stderr, "cannot log in with", os.Getenv("TOKEN"))
 		os.Exit(3)

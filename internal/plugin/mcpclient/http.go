@@ -1,6 +1,9 @@
 package mcpclient
 
 import (
+	"bytes"
+	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -17,40 +20,60 @@ import (
 // server turns the call away because it does not know the session.
 type forgottenKey struct{}
 
-func httpTransport(entry config.MCP, conn *connection) mcp.Transport {
+func httpTransport(entry config.MCP, conn *connection, sse bool) mcp.Transport {
 	// Its own sockets: on one left from before a restart, the probe would fail,
 	// and the SDK would take the server for an old one.
 	conn.sockets = &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 90 * time.Second}
-	client := &http.Client{Transport: roundTripper{conn.sockets, origin(entry.URL), entry.Headers, &conn.deaf}}
+	client := &http.Client{Transport: roundTripper{entry, conn, sse}}
+	if sse {
+		return lasting{&mcp.SSEClientTransport{Endpoint: entry.URL, HTTPClient: client, MaxEventSize: -1}, conn}
+	}
 	// Few retries: a call should hear soon that its server has gone, and the
 	// next one connects anew in any case.
-	return &mcp.StreamableClientTransport{Endpoint: entry.URL, HTTPClient: client, MaxEventSize: MaxMessage, MaxRetries: 2}
+	return &mcp.StreamableClientTransport{Endpoint: entry.URL, HTTPClient: client, MaxEventSize: -1, MaxRetries: 2}
 }
 
-// roundTripper adds an entry's headers, and notices what the SDK does not report.
+// lasting keeps SSE's one stream open past the context of connecting.
+type lasting struct {
+	mcp.Transport
+	conn *connection
+}
+
+func (l lasting) Connect(ctx context.Context) (mcp.Connection, error) {
+	defer context.AfterFunc(ctx, func() { l.conn.drop(context.Cause(ctx)) })()
+	return l.Transport.Connect(l.conn.life)
+}
+
+// roundTripper adds an entry's headers and login, and notices what the SDK does not report.
 type roundTripper struct {
-	sockets *http.Transport
-	origin  string
-	headers map[string]string
-	deaf    *atomic.Bool
+	entry config.MCP
+	*connection
+	sse bool
 }
 
 func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	// A redirect to another origin gets neither the headers nor a key in the URL.
 	request = request.Clone(request.Context())
 	request.Header.Del("Referer")
-	if origin(request.URL.String()) == r.origin {
-		for name, value := range r.headers {
+	send := r.sockets.RoundTrip
+	if origin(request.URL.String()) == origin(r.entry.URL) {
+		for name, value := range r.entry.Headers {
 			request.Header.Set(name, value)
+		}
+		if request.Header.Get("Authorization") == "" {
+			send = r.withLogin
 		}
 	}
 	listens := request.Header.Get("Mcp-Method") == "subscriptions/listen"
-	response, err := r.sockets.RoundTrip(request)
+	response, err := send(request)
 	if err != nil {
 		if listens {
 			r.deaf.Store(true)
 		}
 		return nil, err
+	}
+	if request.Method == http.MethodPost {
+		r.postStatus.Store(int32(response.StatusCode))
 	}
 
 	// The protocol says 404, and many servers say 400.
@@ -59,13 +82,33 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Method == http.MethodPost && request.Header.Get("Mcp-Session-Id") != "" {
 		forgotten.Store(true)
 	}
-	switch {
-	case !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream"):
-		response.Body = http.MaxBytesReader(nil, response.Body, MaxMessage) // the SDK bounds only streams
-	case listens:
-		response.Body = noticeStream{response.Body, r.deaf}
+	if !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		return response, sift(response)
+	}
+	if response.Body = newSieve(response.Body, fromEvents(!r.sse)); listens {
+		response.Body = noticeStream{response.Body, &r.deaf}
 	}
 	return response, nil
+}
+
+// sift treats a body as one message, on however many lines.
+func sift(response *http.Response) error {
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, MaxMessage+1))
+	if len(body) > MaxMessage {
+		// The request knows its id, so the rest need not be read.
+		var sent struct{ ID json.RawMessage }
+		if again := response.Request.GetBody; again != nil {
+			if original, err := again(); err == nil {
+				_ = json.NewDecoder(original).Decode(&sent) // we wrote it
+			}
+		}
+		body = refusalOfSize(append([]byte(`{"id":`), sent.ID...))
+	} else if message := forSDK(body, false); message != nil {
+		body = message
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return err
 }
 
 // noticeStream brings the news of changed tools. Calls would still work without

@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -81,8 +80,7 @@ func environment(own map[string]string) []string {
 }
 
 func (p *process) transport() mcp.Transport {
-	messages := &messageLines{source: bufio.NewReaderSize(p.stdout, 64<<10), others: &p.output}
-	return &mcp.IOTransport{Reader: io.NopCloser(messages), Writer: input{p.stdin, p.timeout}, MaxLineLength: MaxMessage}
+	return &mcp.IOTransport{Reader: newSieve(io.NopCloser(p.stdout), fromStdout(&p.output)), Writer: input{p.stdin, p.timeout}, MaxLineLength: -1}
 }
 
 // input gives up on a server that has stopped reading.
@@ -129,34 +127,6 @@ func (p *process) explain(cause error) error {
 		return fmt.Errorf("%w; its last output:\n%s", cause, output)
 	}
 	return cause
-}
-
-// messageLines reads the lines that can be messages, and passes the others on.
-type messageLines struct {
-	source             *bufio.Reader
-	others             io.Writer
-	pending            []byte
-	midLine, isMessage bool
-}
-
-func (m *messageLines) Read(into []byte) (int, error) {
-	for len(m.pending) == 0 {
-		part, err := m.source.ReadSlice('\n')
-		if len(part) == 0 {
-			return 0, err
-		}
-		if !m.midLine {
-			m.isMessage = part[0] == '{'
-		}
-		if m.midLine = part[len(part)-1] != '\n'; m.isMessage {
-			m.pending = part
-		} else {
-			_, _ = m.others.Write(part) // a tail cannot fail
-		}
-	}
-	n := copy(into, m.pending)
-	m.pending = m.pending[n:]
-	return n, nil
 }
 
 // tail keeps the end of what is written to it.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/agenthost/agenthost/internal/base/excerpt"
 	"github.com/agenthost/agenthost/internal/base/gunzip"
+	"github.com/agenthost/agenthost/internal/base/schema"
 	"github.com/agenthost/agenthost/internal/base/textenc"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -41,8 +42,7 @@ func (r Result) Blocks() []api.Block {
 	for _, item := range r.Content {
 		blocks = append(blocks, item.Block())
 	}
-	var value any
-	if json.Unmarshal(r.StructuredContent, &value) == nil && value != nil && !repeats(value, blocks) {
+	if value, _ := schema.Decode(r.StructuredContent); value != nil && !repeats(value, blocks) {
 		blocks = append(blocks, api.Block{Type: api.JSONBlock, JSON: r.StructuredContent})
 	}
 	return blocks
@@ -151,6 +151,6 @@ func repeats(value any, blocks []api.Block) bool {
 }
 
 func spells(text string, value any) bool {
-	var decoded any
-	return value == any(text) || json.Unmarshal([]byte(text), &decoded) == nil && reflect.DeepEqual(decoded, value)
+	decoded, _ := schema.Decode([]byte(text))
+	return value == any(text) || json.Valid([]byte(text)) && reflect.DeepEqual(decoded, value)
 }
