@@ -12,7 +12,7 @@ import (
 	"github.com/agenthost/agenthost/internal/storage/stores/keys"
 )
 
-// NewMemory returns an empty store that lives in this process, for tests.
+// NewMemory returns an empty store that lives in this process.
 func NewMemory() store.Store {
 	m := &memory{objects: map[string]memoryObject{}, locks: map[string]*memoryWriter{}}
 	m.memoryWriter = &memoryWriter{memory: m}

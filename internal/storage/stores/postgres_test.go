@@ -20,7 +20,7 @@ import (
 // sql runs a statement, and scans its row if asked to.
 func (p place) sql(t testing.TB, statement string, into ...any) {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), p.location)
+	conn, err := pgx.Connect(t.Context(), p.location+"&default_query_exec_mode=exec")
 	must(t, err)
 	defer conn.Close(t.Context())
 	if len(into) > 0 {
@@ -42,18 +42,33 @@ func (p place) eventually(t *testing.T, query string) {
 
 func TestIntegrationPostgres(t *testing.T) {
 	t.Parallel()
-	server := place{location: testservers.Postgres(t)}
-	var databases atomic.Int32
-	fresh := func(t testing.TB) place {
-		name := fmt.Sprint("test", databases.Add(1))
-		server.sql(t, "CREATE DATABASE "+name)
-		return place{location: strings.Replace(server.location, "/postgres?", "/"+name+"?", 1)}
-	}
-	testBackEnd(t, fresh, placeTests{
+	testBackEnd(t, databasesOf(place{location: testservers.Postgres(t)}), placeTests{
 		"Spaces": testSpaces, "Schema": testSchema, "Passwords": testPasswords, "ThousandLocks": testThousandLocks,
 		"CutConnection": testCutConnection, "TakeoverWaits": testTakeoverWaits, "FailedUnlock": testFailedUnlock,
 		"Close": testClose, "FrozenHolder": testFrozenHolder,
 	}, "FrozenHolder", "FailedUnlock")
+}
+
+func TestIntegrationPostgresThroughPgBouncer(t *testing.T) {
+	t.Parallel()
+	server := place{location: testservers.PgBouncer(t, testservers.Postgres(t))}
+	testBackEnd(t, databasesOf(server), placeTests{"FrozenHolder": testFrozenHolder, "Vacuum": testVacuum}, "FrozenHolder")
+}
+
+func databasesOf(server place) func(testing.TB) place {
+	var databases atomic.Int32
+	return func(t testing.TB) place {
+		name := fmt.Sprint("test", databases.Add(1))
+		server.sql(t, "CREATE DATABASE "+name)
+		return place{location: strings.Replace(server.location, "/postgres?", "/"+name+"?", 1)}
+	}
+}
+
+// The holder's long transaction must not keep dead rows alive.
+func testVacuum(t *testing.T, p place) {
+	must(t, errOf(p.open(t).Lock(t.Context(), "lock")))
+	p.eventually(t, `SELECT count(*) = 1 FROM pg_stat_activity
+		WHERE datname = current_database() AND state = 'idle in transaction' AND backend_xmin IS NULL AND backend_xid IS NULL`)
 }
 
 func BenchmarkPostgres(b *testing.B) {

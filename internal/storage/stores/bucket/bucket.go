@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,7 +29,9 @@ type Store struct {
 	bucket string
 	prefix string // empty, or ends with a slash
 	client func() (*s3.Client, error)
-	lease  time.Duration
+	// moved is the client for the bucket's own region, once S3 has named it.
+	moved atomic.Pointer[s3.Client]
+	lease time.Duration
 
 	conditionsWork atomic.Bool
 	held           sync.Map // of *lock, for Close
@@ -36,6 +39,13 @@ type Store struct {
 
 // New returns the store at s3://bucket/prefix. AWS's settings are read at first use.
 func New(location string, getenv func(string) (string, bool)) (*Store, error) {
+	var own url.Values
+	if before, query, found := strings.Cut(location, "?"); found && (strings.HasPrefix(query, "region=") || strings.HasPrefix(query, "profile=")) {
+		own, _ = url.ParseQuery(query) // what cannot be read is missing below
+		if location = before; len(own["region"])+len(own["profile"]) != strings.Count(query, "&")+1 {
+			return nil, errors.New("an S3 location takes only ?region=…&profile=…")
+		}
+	}
 	bucket, prefix, _ := strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
 	if bucket == "" || strings.ContainsAny(bucket, "@:?") {
 		return nil, errors.New("write an S3 location as s3://bucket/prefix; keys and the endpoint come from AWS's usual settings")
@@ -46,7 +56,7 @@ func New(location string, getenv func(string) (string, bool)) (*Store, error) {
 		}
 		prefix += "/"
 	}
-	client := sync.OnceValues(func() (*s3.Client, error) { return newClient(getenv) })
+	client := sync.OnceValues(func() (*s3.Client, error) { return newClient(own.Get("region"), own.Get("profile"), getenv) })
 	return &Store{bucket: bucket, prefix: prefix, client: client, lease: lease}, nil
 }
 
@@ -103,11 +113,9 @@ func (s *Store) fail(operation, key string, err error) error {
 }
 
 func (s *Store) get(ctx context.Context, key string) ([]byte, *s3.GetObjectOutput, error) {
-	client, err := s.client()
-	if err != nil {
-		return nil, nil, err
-	}
-	output, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + key)})
+	output, err := inRegion(s, func(client *s3.Client) (*s3.GetObjectOutput, error) {
+		return client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + key)})
+	})
 	if noSuchKey(err) {
 		err = store.ErrNotFound
 	}
@@ -132,13 +140,9 @@ const (
 var errUnknownOutcome = errors.New("a reply was lost and another writer came after, so the write may or may not have happened")
 
 func (s *Store) put(ctx context.Context, key string, data []byte, options store.PutOptions) (string, error) {
-	client, err := s.client()
-	if err != nil {
-		return "", err
-	}
 	id := rand.Text()
 	input := &s3.PutObjectInput{
-		Bucket: &s.bucket, Key: aws.String(s.prefix + key), Body: bytes.NewReader(data),
+		Bucket: &s.bucket, Key: aws.String(s.prefix + key),
 		ContentType: optional(options.ContentType), IfMatch: optional(options.IfVersion),
 		Metadata: map[string]string{writeID: id},
 	}
@@ -150,7 +154,10 @@ func (s *Store) put(ctx context.Context, key string, data []byte, options store.
 		input.Metadata[writeCondition] = condition
 	}
 	var retries doubtingRetryer
-	output, err := client.PutObject(ctx, input, func(o *s3.Options) { retries.Retryer, o.Retryer = o.Retryer, &retries })
+	output, err := inRegion(s, func(client *s3.Client) (*s3.PutObjectOutput, error) {
+		input.Body = bytes.NewReader(data)
+		return client.PutObject(ctx, input, func(o *s3.Options) { retries.Retryer, o.Retryer = o.Retryer, &retries })
+	})
 	switch {
 	case err == nil:
 		return aws.ToString(output.ETag), nil
@@ -161,7 +168,9 @@ func (s *Store) put(ctx context.Context, key string, data []byte, options store.
 	}
 	// The conflict may be with ourselves, and a caller who took it for a real
 	// one would apply its change twice.
-	head, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: input.Bucket, Key: input.Key})
+	head, err := inRegion(s, func(client *s3.Client) (*s3.HeadObjectOutput, error) {
+		return client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: input.Bucket, Key: input.Key})
+	})
 	switch {
 	case err == nil && head.Metadata[writeID] == id:
 		return aws.ToString(head.ETag), nil
@@ -187,11 +196,9 @@ func (r *doubtingRetryer) RetryDelay(attempt int, err error) (time.Duration, err
 
 // delete removes an object; if version is set, only that version of it.
 func (s *Store) delete(ctx context.Context, key, version string) error {
-	client, err := s.client()
-	if err != nil {
-		return err
-	}
-	_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + key), IfMatch: optional(version)})
+	_, err := inRegion(s, func(client *s3.Client) (*s3.DeleteObjectOutput, error) {
+		return client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: aws.String(s.prefix + key), IfMatch: optional(version)})
+	})
 	if noSuchKey(err) || statusOf(err) == http.StatusPreconditionFailed {
 		return nil
 	}
@@ -199,10 +206,6 @@ func (s *Store) delete(ctx context.Context, key, version string) error {
 }
 
 func (s *Store) list(ctx context.Context, query store.Query) (store.Page, error) {
-	client, err := s.client()
-	if err != nil {
-		return store.Page{}, err
-	}
 	input := &s3.ListObjectsV2Input{
 		Bucket: &s.bucket, Prefix: aws.String(s.prefix + query.Prefix), ContinuationToken: optional(query.Cursor),
 		MaxKeys: aws.Int32(int32(min(keys.Limit(query), keys.PageSize))),
@@ -210,7 +213,7 @@ func (s *Store) list(ctx context.Context, query store.Query) (store.Page, error)
 	if query.Shallow {
 		input.Delimiter = aws.String("/")
 	}
-	output, err := client.ListObjectsV2(ctx, input)
+	output, err := inRegion(s, func(client *s3.Client) (*s3.ListObjectsV2Output, error) { return client.ListObjectsV2(ctx, input) })
 	if err != nil {
 		return store.Page{}, err
 	}

@@ -1,7 +1,9 @@
 package bucket
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -18,7 +20,7 @@ import (
 
 // newClient follows AWS's usual settings. The SDK reads only the process's
 // environment, so those that a .env file may hold are handed to it.
-func newClient(getenv func(string) (string, bool)) (*s3.Client, error) {
+func newClient(region, profile string, getenv func(string) (string, bool)) (*s3.Client, error) {
 	setting := func(names ...string) string {
 		for _, name := range names {
 			if value, _ := getenv(name); value != "" {
@@ -28,16 +30,16 @@ func newClient(getenv func(string) (string, bool)) (*s3.Client, error) {
 		return ""
 	}
 	options := []func(*config.LoadOptions) error{
-		config.WithRegion(setting("AWS_REGION", "AWS_DEFAULT_REGION")),
+		config.WithRegion(cmp.Or(region, setting("AWS_REGION", "AWS_DEFAULT_REGION"))),
 		config.WithDefaultRegion("us-east-1"),
-		config.WithSharedConfigProfile(setting("AWS_PROFILE")),
+		config.WithSharedConfigProfile(cmp.Or(profile, setting("AWS_PROFILE"))),
 		config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(transport *http.Transport) {
 			transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 			transport.ResponseHeaderTimeout = 30 * time.Second
 		})),
 	}
-	if id := setting("AWS_ACCESS_KEY_ID"); id != "" {
+	if id := setting("AWS_ACCESS_KEY_ID"); id != "" && profile == "" {
 		options = append(options, config.WithCredentialsProvider(
 			credentials.NewStaticCredentialsProvider(id, setting("AWS_SECRET_ACCESS_KEY"), setting("AWS_SESSION_TOKEN"))))
 	}
@@ -67,4 +69,26 @@ func newClient(getenv func(string) (string, bool)) (*s3.Client, error) {
 			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		}
 	}), nil
+}
+
+// inRegion makes a request, and again in the bucket's region if S3 says that is
+// another. The SDK follows no such redirect.
+func inRegion[T any](s *Store, request func(*s3.Client) (T, error)) (output T, err error) {
+	client, err := s.client()
+	if err != nil {
+		return output, err
+	}
+	client = cmp.Or(s.moved.Load(), client)
+	output, err = request(client)
+	refusal, ok := errors.AsType[*awshttp.ResponseError](err)
+	if !ok || refusal.Response == nil || refusal.Response.Response == nil {
+		return output, err
+	}
+	region := refusal.Response.Header.Get("X-Amz-Bucket-Region")
+	if status := refusal.HTTPStatusCode(); region == "" || region == client.Options().Region || status/100 != 3 && status != http.StatusBadRequest {
+		return output, err
+	}
+	client = s3.New(client.Options(), func(o *s3.Options) { o.Region = region })
+	s.moved.Store(client)
+	return request(client)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 )
 
 // silence is how long the server waits for a holder that has frozen, or whose
@@ -17,6 +18,8 @@ const silence = 15 * time.Second
 
 // holder is the connection whose advisory lock shows that we are alive. Others
 // probe it with pg_try_advisory_xact_lock_shared, which succeeds once it is gone.
+// It stays in one transaction, so that a pooler keeps it on one server. That
+// transaction writes nothing and holds no snapshot, so vacuum is not held up.
 type holder struct {
 	id    int64
 	stop  context.CancelFunc
@@ -28,15 +31,15 @@ type holder struct {
 
 // holders keeps a store's one live holder.
 type holders struct {
-	config  *pgx.ConnConfig
+	pool    *pgxpool.Pool
 	silence time.Duration
 	turn    chan struct{} // a mutex for the fields below, that a context can give up on
 	current *holder
 	closed  bool
 }
 
-func newHolders(config *pgx.ConnConfig) *holders {
-	return &holders{config: config.Copy(), silence: silence, turn: make(chan struct{}, 1)}
+func newHolders(pool *pgxpool.Pool) *holders {
+	return &holders{pool: pool, silence: silence, turn: make(chan struct{}, 1)}
 }
 
 // get returns the holder, and connects if there is none but the dead one.
@@ -62,19 +65,22 @@ func (h *holders) get(ctx context.Context, dead *holder) (*holder, error) {
 }
 
 func (h *holders) connect(ctx context.Context) (*holder, error) {
-	conn, err := pgx.ConnectConfig(ctx, h.config)
+	conn, err := pgx.ConnectConfig(ctx, h.pool.Config().ConnConfig)
 	if err != nil {
 		return nil, err
 	}
 	id := rand.Int64()
-	_, err = conn.Exec(ctx, fmt.Sprintf(`SET idle_session_timeout = %d; SELECT pg_advisory_lock(%d)`, h.silence.Milliseconds(), id))
+	_, err = conn.Exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED;
+		SET LOCAL idle_in_transaction_session_timeout = %d;
+		SELECT set_config(name, '0', true) FROM pg_settings WHERE name = 'transaction_timeout';
+		SELECT pg_advisory_xact_lock(%d)`, h.silence.Milliseconds(), id))
 	if err != nil {
 		_ = conn.Close(ctx)
-		return nil, fmt.Errorf("prepare for locking, which needs PostgreSQL 14 or later: %w", err)
+		return nil, fmt.Errorf("prepare for locking: %w", err)
 	}
 	life, stop := context.WithCancel(context.Background())
 	alive := &holder{id: id, stop: stop, ended: make(chan struct{})}
-	go alive.beat(life, conn, h.silence)
+	go alive.beat(life, conn, h.pool, h.silence)
 	return alive, nil
 }
 
@@ -90,35 +96,40 @@ func (h *holders) close() {
 
 // beat keeps the connection from falling silent, until it fails or life ends.
 // Each beat also clears away rows that nobody holds any more.
-func (h *holder) beat(life context.Context, conn *pgx.Conn, silence time.Duration) {
+func (h *holder) beat(life context.Context, conn *pgx.Conn, pool *pgxpool.Pool, silence time.Duration) {
 	defer close(h.ended)
-	run := func(ctx context.Context, statement string, args ...any) error {
-		ctx, cancel := context.WithTimeout(ctx, silence)
-		defer cancel()
-		_, err := conn.Exec(ctx, statement, args...)
-		return err
-	}
 	ticker := time.NewTicker(silence / 3)
 	defer ticker.Stop()
-	for !conn.IsClosed() {
+	for alive := true; alive; {
 		select {
 		case <-life.Done():
-			// Unlike closing, this has taken effect when it returns.
-			_ = run(context.Background(), `SELECT pg_advisory_unlock_all()`)
-			_ = conn.Close(context.Background())
+			alive = false
 		case <-ticker.C:
-			h.mu.Lock()
-			tokens := h.unfreed
-			h.unfreed = nil
-			h.mu.Unlock()
-			if run(life, sweepLocks, h.id, tokens) != nil {
-				h.freeLater(tokens...)
-			}
+			ctx, cancel := context.WithTimeout(context.Background(), silence)
+			alive = conn.Ping(ctx) == nil
+			cancel()
+			h.sweep(life, pool, silence/3)
 		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), silence)
+	defer cancel()
+	// Unlike closing, this has taken effect when it returns.
+	_, _ = conn.Exec(ctx, `ROLLBACK`)
+	_ = conn.Close(ctx)
+}
+
+func (h *holder) sweep(ctx context.Context, pool *pgxpool.Pool, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	h.mu.Lock()
+	tokens := h.unfreed
+	h.unfreed = nil
+	h.mu.Unlock()
+	if _, err := pool.Exec(ctx, sweepLocks, h.id, tokens); err != nil {
+		h.freeLater(tokens...)
 	}
 }
 
-// A session's probe of its own advisory lock succeeds, hence the test of $1.
 const sweepLocks = `
 DELETE FROM agenthost_locks WHERE token IN (
 	SELECT token FROM agenthost_locks

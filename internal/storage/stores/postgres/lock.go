@@ -22,7 +22,7 @@ WITH self AS MATERIALIZED (
 SELECT alive, EXISTS (SELECT FROM taken) FROM self`
 
 var errHolderGone = errors.New("the connection that holds locks does not last; " +
-	"connect to PostgreSQL directly, or through a pooler in session mode")
+	"connect to PostgreSQL directly, or through a pooler in session or transaction mode")
 
 // Lock implements store.Store.
 func (s *Store) Lock(ctx context.Context, name string) (store.Lock, error) {

@@ -49,12 +49,17 @@ func New(url, space string, getenv func(string) (string, bool)) (*Store, error) 
 	if !strings.Contains(url, "pool_max_conns=") {
 		config.MaxConns = defaultPoolSize
 	}
-	s := &Store{space: space, holders: newHolders(config.ConnConfig)}
+	if !strings.Contains(url, "default_query_exec_mode=") {
+		// A pooler may send a named statement to a server that never prepared it.
+		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	}
+	s := &Store{space: space}
 	config.AfterConnect = s.checkSchema
 	s.pool, err = pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		return nil, err
 	}
+	s.holders = newHolders(s.pool)
 	return s, nil
 }
 
