@@ -7,4 +7,4 @@ tools=.tools/mcp/bin
 "$tools/ruff" check --quiet --no-cache internal scripts test
 "$tools/ruff" format --quiet --no-cache --diff internal scripts test
 "$tools/mypy" --strict --cache-dir .tools/mcp/mypy-cache internal/front/mcpserver/testdata scripts/live
-"$tools/mypy" --strict --cache-dir .tools/strands/mypy-cache --python-executable .tools/strands/bin/python test/interop/testdata test/bench/peers
+"$tools/mypy" --strict --cache-dir .tools/strands/mypy-cache --python-executable .tools/strands/bin/python internal/model/provider/testdata test/interop/testdata test/bench/peers

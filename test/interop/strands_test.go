@@ -37,6 +37,7 @@ func TestIntegrationStrands(t *testing.T) {
 				}
 			}
 			t.Run("begun by Strands", func(t *testing.T) { begunByStrands(newPair(t, root+"/a", env)) })
+			t.Run("in snapshots", func(t *testing.T) { inSnapshots(newPair(t, root+"/c", env)) })
 			t.Run("begun by agenthost", func(t *testing.T) { begunByAgenthost(newPair(t, root+"/b", env)) })
 		})
 	}
@@ -105,6 +106,37 @@ func begunByAgenthost(p *pair) {
 	p.expectLog()
 }
 
+func inSnapshots(p *pair) {
+	p.flags = []string{"--snapshots"}
+	p.strands("I live in Nara", calling("ledger", "{}"))
+	theirs := p.reference()
+	p.expectLog()
+	if listed, err := p.sessions.List(p.Context()); err != nil || len(listed) != 1 || listed[0].Title != "I live in Nara" {
+		p.Errorf("listed %+v, %v", listed, err)
+	}
+	p.agenthost("--state", "city=東京", retrieving(theirs, "entry 1234:"))
+	p.expectSent("I live in Nara", "amount 8638", "Strands said: call ledger")
+
+	p.contains(p.strands("back in Strands"), `"city": "東京"`)
+	p.expectSent("amount 8638")
+	var prompts []string
+	for i := range 17 {
+		prompts = append(prompts, fmt.Sprint("strands ", i))
+	}
+	p.agenthost("once more")
+	p.expectWholeLogSent()
+	p.strands(prompts...)
+	p.agenthost("after their trim")
+	if stored := p.expectLog(); stored.Messages[0].HiddenBy != "strands" {
+		p.Errorf("the first message is %+v", stored.Messages[0])
+	}
+
+	p.check(p.sessions.Remove(p.Context(), "s"))
+	p.prompts = nil
+	p.agenthost("anew")
+	p.expectLog()
+}
+
 // obey makes the call that a prompt spells out, blocks a secret as a Bedrock
 // guardrail does, and otherwise repeats the prompt.
 func obey(request *modeltest.Request) modeltest.Reply {
@@ -130,11 +162,11 @@ func obey(request *modeltest.Request) modeltest.Reply {
 // pair is the two programs, with one model and one session.
 type pair struct {
 	*testing.T
-	root, dir string
-	env       []string
-	model     *modeltest.Server
-	sessions  *host.Sessions
-	prompts   []string // of both, in order
+	root, dir  string
+	env, flags []string
+	model      *modeltest.Server
+	sessions   *host.Sessions
+	prompts    []string // of both, in order
 }
 
 func newPair(t *testing.T, root string, storeEnv []string) *pair {
@@ -176,7 +208,7 @@ func (p *pair) strands(prompts ...string) string {
 	command := exec.CommandContext(p.Context(), checkout.Path(".tools", "strands", "bin", "python"), append([]string{
 		filepath.Join("testdata", "strands_turn.py"), "--model", p.model.Model(), "--endpoint", p.model.URL,
 		"--sessions", p.root + "/sessions", "--artifacts", p.root + "/artifacts", "--session", "s",
-	}, prompts...)...)
+	}, append(p.flags, prompts...)...)...)
 	command.Env = append([]string{"PYTHONUTF8=1"}, p.env...)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr

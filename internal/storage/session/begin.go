@@ -76,7 +76,11 @@ func (s *Session) open(ctx context.Context) error {
 	var files sessionFiles
 	l, from := s.layout, s.manager.store
 	var stored *snapshot
+	var theirs mirror
 	err := together(func() (err error) {
+		theirs, err = l.readMirror(ctx, from)
+		return err
+	}, func() (err error) {
 		files, err = l.readSessionFiles(ctx, from)
 		return err
 	}, func() (err error) {
@@ -89,6 +93,9 @@ func (s *Session) open(ctx context.Context) error {
 	s.snapshot = stored
 	s.created = !files.strands.found && !files.ownerFile.found && !s.agentFile.found && !s.headFile.found
 	if err := s.checkOwner(files); err != nil {
+		return err
+	}
+	if err := s.followMirror(ctx, theirs); err != nil {
 		return err
 	}
 	if err := together(func() error { return s.loadState(ctx) }, func() error { return s.restoreView(ctx) }); err != nil {

@@ -37,6 +37,11 @@ func (s *Session) End(ctx context.Context, record TurnRecord) error {
 		s.pending.End = &record
 		err = s.commit(ctx)
 	}
+	if err == nil {
+		if err := s.push(ctx); err != nil {
+			s.warn("Strands will not see this turn, as " + s.mirrorKey() + " was not written: " + err.Error())
+		}
+	}
 	if err == nil && len(s.warnings) == 0 && !s.Discarded() && s.headFile.usable() {
 		s.manager.views.put(&cachedView{layout: s.layout, headDigest: s.headFile.digest(), lastDigest: s.lastDigest, messages: s.view.Messages(), redacted: s.redacted})
 	}

@@ -34,6 +34,17 @@ func (l layout) messages() series    { return series{l.agentFolder() + "messages
 func (l layout) notes() series       { return series{l.agentFolder() + "agenthost/notes/", "note_"} }
 func (l layout) records() series     { return series{l.agentFolder() + "agenthost/journal/", "record_"} }
 
+// Strands' SnapshotSessionManager has a tree of its own.
+const (
+	mirrorsFolder = "session/"
+	mirrorSuffix  = "/snapshots/snapshot_latest.json"
+)
+
+func (l layout) mirrors() string      { return mirrorsFolder + l.id + "/" }
+func (l layout) mirrorAgents() string { return l.mirrors() + "scopes/agent/" }
+func (l layout) mirrorKey() string    { return l.mirrorAgents() + l.agentID + mirrorSuffix }
+func (l layout) linkKey() string      { return l.agentFolder() + "agenthost/snapshot.json" }
+
 func (l layout) traceKey(started time.Time) string {
 	return fmt.Sprintf("%sagenthost/traces/trace_%d.json", l.agentFolder(), started.UnixMicro())
 }

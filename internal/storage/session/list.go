@@ -37,7 +37,13 @@ func (m *Manager) List(ctx context.Context) ([]Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	infos, err := stores.ReadEach(ctx, ids, func(ctx context.Context, id string) (Info, error) {
+	mirrored, err := subfolders(ctx, m.store, mirrorsFolder, "")
+	if err != nil {
+		return nil, err
+	}
+	ids = append(ids, slices.DeleteFunc(mirrored, func(id string) bool { return names.CheckID("session", id) != nil })...)
+	slices.Sort(ids)
+	infos, err := stores.ReadEach(ctx, slices.Compact(ids), func(ctx context.Context, id string) (Info, error) {
 		info, _, err := m.describe(ctx, id)
 		if errors.Is(err, ErrNewerFormat) || errors.Is(err, names.ErrInvalidID) {
 			info.Problem = err.Error()
@@ -71,10 +77,16 @@ func (m *Manager) describe(ctx context.Context, id string) (Info, []*snapshot, e
 	if err != nil {
 		return info, nil, err
 	}
-	// Some other folder whose name starts alike must not be listed, or pruned.
-	if !files.strands.found && !files.ownerFile.found && len(agents) == 0 {
+	mirrored, modified, err := l.mirroredAgents(ctx, m.store)
+	switch own := files.strands.found || files.ownerFile.found || len(agents) > 0; {
+	case err != nil:
+		return info, nil, err
+	case !own && mirrored != nil:
+		return m.preview(ctx, id, mirrored)
+	case !own: // some other folder whose name starts alike must not be listed, or pruned
 		return info, nil, ErrNotFound
 	}
+	info.Updated = latest(info.Updated, modified)
 	info.Agents = append(info.Agents, agents...)
 	snapshots := make([]*snapshot, len(agents))
 	for i, agent := range agents {

@@ -68,6 +68,10 @@ func (m *Manager) outline(ctx context.Context, id string, withLogs bool) (Outlin
 		}
 		known, next[agent] = cmp.Or(known, s.head.owner), s.next()
 	}
+	if err == nil && !withLogs && !files.ownerFile.found && !files.strands.found {
+		agents, _, err = l.mirroredAgents(ctx, m.store)
+		files.strands.found = agents != nil
+	}
 	switch {
 	case errors.Is(err, ErrNewerFormat), errors.Is(err, names.ErrInvalidID):
 		return Outline{}, ErrNotFound

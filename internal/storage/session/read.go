@@ -97,7 +97,7 @@ func (m *Manager) read(ctx context.Context, id, agent string, offset, limit int)
 	default:
 		return Detail{}, fmt.Errorf("%w: it has no agent %q, only %s", ErrNotFound, agent, strings.Join(info.Agents, ", "))
 	}
-	if err := s.list(ctx, m.store); err != nil {
+	if err := s.list(ctx, s.from); err != nil {
 		return Detail{}, err
 	}
 	d := Detail{Info: info, Agent: s.agentID, Total: len(s.listed)}
@@ -111,10 +111,10 @@ func (m *Manager) read(ctx context.Context, id, agent string, offset, limit int)
 	if limit > 0 && limit < len(page) {
 		page = page[:limit]
 	}
-	if d.Messages, err = s.readEntries(ctx, m.store, page); err != nil {
+	if d.Messages, err = s.readEntries(ctx, s.from, page); err != nil {
 		return Detail{}, err
 	}
-	records, err := s.readRecordsFrom(ctx, m.store, firstID)
+	records, err := s.readRecordsFrom(ctx, s.from, firstID)
 	if err != nil {
 		return Detail{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/internal/base/names"
 	"github.com/agenthost/agenthost/internal/storage/stores"
+	"github.com/agenthost/agenthost/internal/storage/stores/keys"
 )
 
 var errRemoving = errors.New("its removal was interrupted; remove it again")
@@ -63,6 +64,10 @@ func (m *Manager) removeHeld(ctx context.Context, l layout, held *hold, removal 
 	}
 	// A full disk may have no room for the mark, and deleting is the cure.
 	_, _ = writeOwn(ctx, held, l.ownerKey(), ownerFile{formatVersion, owner{info.User, info.App}, true})
+	// Or the next turn would bring the conversation back from Strands' snapshot.
+	if err := stores.DeleteAll(ctx, m.store, held, l.mirrors()); err != nil && !errors.Is(err, keys.ErrInvalid) {
+		return err
+	}
 	for entry, err := range stores.Walk(ctx, m.store, store.Query{Prefix: l.folder()}) {
 		if err == nil && entry.Key != l.ownerKey() {
 			err = held.Delete(ctx, entry.Key)
@@ -76,11 +81,11 @@ func (m *Manager) removeHeld(ctx context.Context, l layout, held *hold, removal 
 
 func (m *Manager) offloadedIn(ctx context.Context, snapshots []*snapshot) (references []string, _ error) {
 	for _, s := range snapshots {
-		if err := s.list(ctx, m.store); err != nil {
+		if err := s.list(ctx, s.from); err != nil {
 			return nil, err
 		}
 		found, err := stores.ReadEach(ctx, s.listed, func(ctx context.Context, id int) ([]string, error) {
-			entry, err := s.readMessage(ctx, m.store, id)
+			entry, err := s.readMessage(ctx, s.from, id)
 			return entry.references, err
 		})
 		if err != nil {

@@ -21,7 +21,8 @@ type Session struct {
 	*snapshot // kept up as the turn goes
 	manager   *Manager
 	options   Options
-	hold      *hold // nil in a run with no session
+	hold      *hold   // nil in a run with no session
+	mirror    *mirror // nil unless Strands keeps one
 	view      history.View
 	state     *state.State
 	isNew     bool

@@ -47,6 +47,8 @@ func (l layout) readSessionFiles(ctx context.Context, from store.Store) (s sessi
 // it changes nothing, and works around damage.
 type snapshot struct {
 	layout
+	// from is the store that it was read from.
+	from      store.Store
 	head      head
 	agent     *strands.Agent // as in the file, or a new one if that is not usable
 	headFile  file
@@ -58,7 +60,7 @@ type snapshot struct {
 }
 
 func (l layout) readSnapshot(ctx context.Context, from store.Store) (*snapshot, error) {
-	s := &snapshot{layout: l}
+	s := &snapshot{layout: l, from: from}
 	// The reverse of a commit's order, so that a reader without the lock never
 	// takes that commit's agent.json for a change by Strands.
 	var err error
