@@ -19,7 +19,7 @@ func TestCheckFindsANameThatMatchesNothing(t *testing.T) {
 	for config, want := range map[string]string{
 		deny("tool = 'write_flie'"):                                                      `the tool "write_flie", and there is none; did you mean "write_file"?`,
 		deny("tool = ['read_file', 'wrote_*']"):                                          `the tool "wrote_*"`,
-		deny("plugin = 'fiels'"):                                                         `the plugin "fiels"`,
+		deny("plugin = 'fils'"):                                                          `the plugin "fils"`,
 		deny("plugin = 'approval', tool = 'read_file'"):                                  `the tool "read_file"`,
 		deny("tool = 'write_*', args.pth = '/project/'"):                                 `the argument "pth", and there is none; did you mean "path"?`,
 		"[[plugin]]\nsource = 'builtin:offloader'\nconfig.tools.read_flie.exempt = true": `the tool "read_flie"`,

@@ -121,8 +121,8 @@ func (a *Agent) Check(ctx context.Context) error {
 // Close waits for running turns to end, and frees everything.
 func (a *Agent) Close() error {
 	a.watcher.stop()
-	closedBefore := a.watcher.reloading.Do(context.Background(), func() error { return a.install(nil) }) != nil
-	if a.alive.Wait(); closedBefore {
+	err := a.watcher.reloading.Do(context.Background(), func() error { return a.install(nil) })
+	if a.alive.Wait(); errors.Is(err, ErrClosed) {
 		return nil
 	}
 	return a.Storage.Close()

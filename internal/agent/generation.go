@@ -42,7 +42,8 @@ func fingerprintOf(values ...any) fingerprint {
 // load builds a generation beside previous, which is nil for the first, and
 // tells the watcher what it read.
 func (a *Agent) load(ctx context.Context, previous *Generation) (*Generation, error) {
-	cfg, err := a.options.Config, error(nil)
+	var err error
+	cfg := a.options.Config
 	g := &Generation{Loaded: time.Now()}
 	if cfg == nil {
 		if cfg, err = config.Load(a.options.Options); err != nil {

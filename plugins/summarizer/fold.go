@@ -49,10 +49,10 @@ func (cfg config) fold(c *pluginapi.Call) (pluginapi.Reply, error) {
 	if err == nil && !cfg.tooMany(c.Request) && tokens.Text(heading+summary) >= size {
 		err = errors.New("the summary is no shorter than the messages")
 	}
-	if err != nil { // failing the call would fail the turn
+	if err != nil {
 		c.Warn("could not summarize, so the history stays as it is: " + err.Error())
 		c.Keep(pluginapi.ForTurn, gaveUp, true)
-		return pluginapi.Reply{}, nil
+		return pluginapi.Reply{}, nil //nolint:nilerr // failing the call would fail the turn
 	}
 	reply := pluginapi.Reply{
 		Reason: "folded " + clip.Count(folded, "message"),

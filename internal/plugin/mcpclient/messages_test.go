@@ -43,7 +43,7 @@ func answerByHand(message []byte) string {
 	if json.Unmarshal(message, &request) != nil || request.ID == nil {
 		return ""
 	}
-	result := ""
+	var result string
 	switch request.Method + request.Params.Name {
 	case "initialize":
 		result = `{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s"},"instructions":"Ask in Latin."}`

@@ -57,7 +57,7 @@ func toolchainOf(makers fs.FS) string {
 		_, err := sum.Write(text)
 		return err
 	})
-	versions := fmt.Sprint(sum.Sum(nil), runtime.GOOS, runtime.GOARCH)
+	versions := fmt.Sprintf("%x %s %s", sum.Sum(nil), runtime.GOOS, runtime.GOARCH)
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, dep := range info.Deps {
 			if strings.HasSuffix(dep.Path, "/wazero") || strings.HasSuffix(dep.Path, "/extism/go-sdk") {

@@ -35,13 +35,13 @@ type link struct {
 func (*link) check() error { return nil }
 
 func (l layout) readMirror(ctx context.Context, from store.Store) (m mirror, err error) {
-	if keys.Check(l.mirrorKey()) != nil { // as for an id that is no file name without our prefix
-		return m, nil
-	}
 	m.file, err = readFile(ctx, from, l.mirrorKey(), func(data []byte) (err error) {
 		m.Snapshot, err = strands.DecodeSnapshot(data)
 		return err
 	})
+	if errors.Is(err, keys.ErrInvalid) { // an id that is no file name without our prefix
+		return m, nil
+	}
 	if err == nil && m.file.found {
 		_, err = readOwn(ctx, from, l.linkKey(), &m.link)
 	}
@@ -53,9 +53,9 @@ func (s *Session) followMirror(ctx context.Context, m mirror) error {
 	switch {
 	case !m.file.found:
 		return nil
-	case m.file.damage != nil && s.next() == 0:
+	case !m.file.usable() && s.next() == 0:
 		return fmt.Errorf("%s; repair it, or use another session id", m.file.flaw())
-	case m.file.damage != nil:
+	case !m.file.usable():
 		s.warnings = append(s.warnings, m.file.flaw()+"; the conversation goes on without what Strands last did")
 		return nil
 	case m.link.Digest == m.file.digest():

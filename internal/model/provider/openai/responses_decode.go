@@ -80,9 +80,10 @@ func (d *itemDecoder) Event(data []byte) (last bool, err error) {
 	}
 	switch delta, _ := e.Delta.(string); strings.TrimPrefix(e.Type, "response.") {
 	case "output_item.added":
-		if e.Item.Type == "function_call" {
+		switch e.Item.Type {
+		case "function_call":
 			d.reply.Call(index, e.Item.CallID, e.Item.Name)
-		} else if e.Item.Type == "reasoning" {
+		case "reasoning": // it keeps its place, though its text may never come
 			d.reply.Reasoning(index, "")
 		}
 	case "output_text.delta", "refusal.delta":
