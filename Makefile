@@ -43,9 +43,10 @@ dist: plugins
 	done
 	@cd dist && $$(command -v sha256sum || echo shasum -a 256) agenthost-* > SHA256SUMS
 
+PACKAGES ?= ./...
 .PHONY: test
 test: plugins
-	go test $(TESTFLAGS) ./...
+	go test $(TESTFLAGS) $(PACKAGES)
 
 # Installs real servers, peers and other languages' tools into .tools.
 .PHONY: install-test-tools
@@ -94,6 +95,7 @@ bench: build
 lint: install-test-tools
 	go vet -tags integration,live ./...
 	GOOS=wasip1 GOARCH=wasm go vet $(GUESTS)
+	@$(GORUN) ./test/platforms
 	golangci-lint run ./...
 	@# unused does not know that the host calls a guest's exports.
 	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false --disable unused $(GUESTS)
