@@ -11,7 +11,8 @@ import (
 // Sort makes a failure of an HTTP status and all that the server said. The
 // caller words its message.
 func Sort(status int, said string) *model.Error {
-	failure := &model.Error{Said: strings.ToLower(said)}
+	// The words of a link say nothing of this request.
+	failure := &model.Error{Said: regexp.MustCompile(`https?://[^\s"]+`).ReplaceAllString(strings.ToLower(said), "")}
 	switch said = strings.ReplaceAll(failure.Said, "_", " "); {
 	case status == http.StatusPaymentRequired, status < 500 && status != http.StatusRequestEntityTooLarge && isSpent(said):
 		failure.Down = true
@@ -38,27 +39,32 @@ const perMinute = `per[ -](sec|min|hour)|/ ?min\b|\b[tr]pm\b`
 // isSpent finds a quota that no short wait renews. Many a limit by the minute
 // speaks of quotas and billing too.
 func isSpent(said string) bool {
-	return Says(said, `insufficient (quota|balance|credit|funds)|(credit|balance).{0,20}(exhausted|too low)|out of credits|`+
-		`(billing hard|spend(ing)?|usage) limits? (reached|exceeded)|reached your .{0,30}(spend|usage) limit|exceeded current quota|per[ -]day|(daily|monthly) .{0,20}(limit|quota)`)
+	return Says(said, `insufficient (quota|balance|credit|funds)|(credit|balance).{0,20}(exhausted|too low)|out of credits|max budget:|`+
+		`(billing hard|spend(ing)?|usage|key) limits? (reached|exceeded)|reached your .{0,30}(spend|usage) limit|exceeded current quota|per[ -]day|(daily|monthly) .{0,20}(limit|quota)`)
 }
 
 // isOverflow knows the kind, as each vendor has its own words: the request, in
 // tokens or as a whole, is over a limit that is not one of rate, money or output.
 func isOverflow(said string) bool {
 	const (
-		over   = `exceed|too (long|large|big|many|high)|(longer|larger|greater|more|bigger) than|over (the|its|max)|above|beyond|past the|surpass|overflow|max(imum)?\b|limit|reduce|shorte[nr]|at most|up to|not fit|n't fit|(must|should) be (<|less|at|in|between|\[)|only (supports?|allows?|accepts?)|is full|out of|>`
+		count = `\b(\d(,?\d){3,}|\d+k)\b`
+		over  = `exceed|too (long|large|big|many|high)|(longer|larger|greater|more|bigger|less|fewer) than|over (the|its|max)|above|beyond|past the|surpass|overflow|max(imum)?\b|limit|reduce|shorte[nr]|` +
+			`at most|up to|not fit|n't fit|not enough|(must|should) be (<|at|in|between|\[)|only (supports?|allows?|accepts?)|is full|out of|> ?\d|` + count + `.{0,12}token.*` + count + `|` + count + `.*` + count + `.{0,12}token`
 		input  = `(input|prompt|context|messages?|conversation|history|request|sequence|total|text)s?`
 		output = `max ?(new |output |completion )?tokens|(output|completion|budget) tokens|maximum tokens you|max gen len`
+		window = `context (length|window|size|limit)|model len`
 	)
 	switch {
-	case Says(said, `rate.?limit|throttl|quota|billing|credit|\bwait\b|try again (in|later)|slow down|`+perMinute),
-		Says(said, `context (deadline|cancel)|stop sequence|(access|bearer|auth|api|session|security) token|unexpected token`):
+	case Says(said, `rate.?limit|throttl|quota|billing|credit|slow down|`+perMinute),
+		Says(said, `context (deadline|cancel)|stop sequence|(access|bearer|auth|api|session|security) token|unexpected token`),
+		Says(said, `\bwait\b|try again (in|later)|resets|busy|memory|schema|too (small|short|few)`) && !Says(said, window),
+		Says(said, output) && !Says(said, `input|prompt|messages|model len|total|context (length|size|limit)|exceed.*context`):
 		return false
-	case Says(said, output) && !Says(said, `input|prompt|context|messages|model len|total`):
-		return false
+	case Says(said, input+` (is|are|was) too (long|large|big)`):
+		return true
 	case Says(said, `tokens|token (count|limit|length|number)|context|model len|n ctx`):
 		return Says(regexp.MustCompile(output).ReplaceAllString(said, ""), over)
-	case Says(said, `image|pdf|document|\btools?\b|function|\bid\b|name`):
+	case Says(said, `image|pdf|\bdocuments?\b|\btools?\b|function|\bid\b|name`):
 		return false
 	}
 	return Says(said, input+`\W+(\w+\W+){0,3}too (long|large|big)|too (many|much) (total )?`+input+`|超长|过长|上下文.*(超|限)`) ||

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -31,6 +32,13 @@ func TestOverflowIsKnownByItsKind(t *testing.T) {
 			the 9000 prompt tokens do not fit in n_ctx
 			Token count is above what the model can take
 			Total message size 5943865 is greater than the limit
+			Input is too long for requested model. See the documentation.
+			Prompt is too long for the model named x
+			Context length exceeded: shorten the input and try again later
+			Your messages hold 140k tokens; this model can handle 128k
+			Requested 9000 tokens, only 8192 available
+			Not enough room in the context window
+			input must have less than 8192 tokens
 			Prompt 超长`,
 		false: `Too many tokens, please wait before trying again.
 			Rate limit reached: 31000 tokens per min, limit 30000
@@ -47,12 +55,29 @@ func TestOverflowIsKnownByItsKind(t *testing.T) {
 			Invalid 'tools': array too long. Expected an array with maximum length 128
 			Invalid 'input[1].call_id': string too long.
 			Unexpected token < in JSON at position 0
+			Unknown parameter: 'context_management'. See https://example.com/limits
+			Special tokens are not allowed in the prompt
+			Extra inputs are not permitted: max_completion_tokens
+			CUDA out of memory while creating context
+			Invalid schema for function 'f': In context=('properties', 'limit'), array schema missing items.
+			Cached content is too small. total_token_count=2000, min_total_token_count=4096
+			You have used all 1000000 free tokens; the limit resets tomorrow
+			max_tokens must be less than or equal to 8192, the maximum value for max_tokens is less than the context_window
 			temperature must be at most 1`,
 	} {
 		for wording := range strings.Lines(wordings) {
-			if got := Sort(400, wording+" | invalid_request_error").Kind == model.Overflow; got != overflows {
+			body := fmt.Appendf(nil, `{"error":{"message":%q,"code":400}}`, wording)
+			if got := new(Endpoint).Refusal(400, body).Kind == model.Overflow; got != overflows {
 				t.Errorf("overflow is %v for: %s", got, strings.TrimSpace(wording))
 			}
+		}
+	}
+}
+
+func TestAGatewaysBudgetIsAQuota(t *testing.T) {
+	for status, wording := range map[int]string{400: "Budget has been exceeded! Current cost: 11, Max budget: 10", 403: "Key limit exceeded (total limit)"} {
+		if !Sort(status, wording).Down {
+			t.Errorf("no fallback for: %s", wording)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/model"
@@ -13,9 +14,9 @@ import (
 // Refusal sorts an error body. status is 0 for one that came inside a stream.
 func (e *Endpoint) Refusal(status int, body []byte) *model.Error {
 	details, _ := parseError(body)
-	words := strings.ToLower(fmt.Sprint(details.Type, " ", details.Code, " ", details.Status, " ", details.Details.Code))
+	words := strings.ToLower(spell(details.Type, details.Code, details.Status, details.Details.Code))
 	message := Brief(cmp.Or(details.Message, string(body), http.StatusText(status)))
-	failure := Sort(cmp.Or(status, statusOf(details.Code, words)), fmt.Sprint(cmp.Or(details.Message, message), " | ", words, " ", details.Param))
+	failure := Sort(cmp.Or(status, statusOf(details.Code, words)), spell(cmp.Or(details.Message, message), "|", words, details.Param))
 	for _, secret := range e.secrets {
 		if len(secret) >= 16 { // a shorter one is a dummy, and may be a common word
 			message = strings.ReplaceAll(message, secret, "[key]")
@@ -44,6 +45,11 @@ func (e *Endpoint) Refusal(status int, body []byte) *model.Error {
 	}
 	failure.Message = e.host + ": " + message
 	return failure
+}
+
+// spell joins the fields that a server has set.
+func spell(fields ...any) string {
+	return strings.TrimSpace(fmt.Sprintln(slices.DeleteFunc(fields, func(field any) bool { return field == nil })...))
 }
 
 // Remedies that every protocol has.
@@ -107,7 +113,7 @@ func parseError(body []byte) (details errorDetails, isError bool) {
 		_ = json.Unmarshal(raw, &text)
 		cause, _ := parseError([]byte(text))
 		details.Message += ": " + cmp.Or(cause.Message, text)
-		details.Type = fmt.Sprint(cause.Type, " ", cause.Code)
+		details.Type = spell(cause.Type, cause.Code)
 	}
 	return details, details.Message != ""
 }
