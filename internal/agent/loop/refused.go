@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -56,14 +57,15 @@ func (t *loop) suspects(refusal *model.Error) (suspects []func(why string) []api
 	if aboutMedia || again {
 		add(view, isMedia)
 	}
-	if again {
-		suspects = append(suspects, func(string) []api.Edit {
-			first := task - 1
-			for first > 0 && (view[first].Role != api.User || slices.ContainsFunc(view[first].Content, isResult)) {
-				first--
-			}
-			return []api.Edit{{Op: api.EditHide, From: view[first].ID, To: view[task-1].ID, Lasting: true}}
-		})
+	// The last turn, then the last two, four and so on.
+	for first, turns := task-1, 0; again && first >= 0; first-- {
+		if first > 0 && (view[first].Role != api.User || slices.ContainsFunc(view[first].Content, isResult)) {
+			continue
+		}
+		if turns++; first == 0 || bits.OnesCount(uint(turns)) == 1 {
+			hide := api.Edit{Op: api.EditHide, From: view[first].ID, To: view[task-1].ID, Lasting: true}
+			suspects = append(suspects, func(string) []api.Edit { return []api.Edit{hide} })
+		}
 	}
 	return suspects
 }

@@ -45,6 +45,23 @@ func TestAStoredMessageDoesNotBreakASessionForGood(t *testing.T) {
 	})
 }
 
+func TestAnOlderMessageDoesNotEither(t *testing.T) {
+	u := &user{t: t, dir: t.TempDir(), provider: "openai"}
+	u.write("agent.toml", "model = { provider = 'openai' }")
+	u.serve(modeltest.Config{Script: func(r *modeltest.Request) reply {
+		if r.Last() == "Now." && bytes.Contains(r.Raw, []byte("Rude.")) {
+			return reply{Fault: modeltest.Invalid, Message: "The request was filtered"}
+		}
+		return reply{Text: "Fine."}
+	}})
+	for _, prompt := range []string{"Remember Nara.", "Rude.", "Kind."} {
+		u.prints("Fine.\n", "run", "--session", "s", prompt)
+	}
+	u.fails(1, "filtered", "run", "--session", "s", "Now.")
+	u.run(0, "run", "--session", "s", "Now.")
+	u.sent("Remember Nara.")
+}
+
 func TestAPromptThatAGuardrailBlockedIsNotSentAgain(t *testing.T) {
 	u := &user{t: t, dir: t.TempDir(), provider: "bedrock"}
 	u.write("agent.toml", "model = { provider = 'bedrock', guardrail = { id = 'g1', version = 1 } }")
