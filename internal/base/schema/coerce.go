@@ -37,7 +37,7 @@ func (s Shapes) coerce(value any, depth int) any {
 	case map[string]any:
 		for key, member := range value {
 			shapes := s.Member(key)
-			if value[key] = shapes.coerce(member, depth+1); member == nil && !shapes.allows(nil) && !slices.Contains(Required(s.root, s.All[0]), key) {
+			if value[key] = shapes.coerce(member, depth+1); member == nil && s.Declares(key) && !shapes.allows(nil) && !slices.Contains(Required(s.root, s.All[0]), key) {
 				delete(value, key)
 			}
 		}

@@ -47,6 +47,7 @@ func (s Shapes) with(queue ...any) Shapes {
 			list, _ := node[keyword].([]any)
 			queue = append(queue, list...)
 		}
+		queue = append(queue, node["then"], node["else"])
 	}
 	return s
 }

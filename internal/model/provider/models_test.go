@@ -97,6 +97,7 @@ func TestAnUnknownReasonIsNoSuccess(t *testing.T) {
 		for reason, kind := range map[string]model.ErrorKind{"pause_turn": model.Fatal, "moon_phase": model.Fatal, "schema_enforcement_failed": model.Transient, "network_error": model.Transient} {
 			newRig(t, cfg, reply{Calls: looksUp.Calls, Stop: pluginapi.StopReason(reason)}).fail(kind, reason)
 		}
+		equal(t, "complete", newRig(t, cfg, reply{Text: "a", Stop: "COMPLETE"}).ask().StopReason, pluginapi.StopEndTurn)
 		equal(t, "sensitive", newRig(t, cfg, reply{Text: "a", Stop: "sensitive"}).ask().StopReason, pluginapi.StopContentFiltered)
 		equal(t, "model_length", newRig(t, cfg, reply{Text: "a", Stop: "model_length"}).ask().StopReason, pluginapi.StopMaxTokens)
 	})
@@ -138,6 +139,7 @@ func TestPDFs(t *testing.T) {
 func TestOddSchemasAreAdapted(t *testing.T) {
 	schemas := map[string]string{
 		`{"type":"object"}`: `"properties":{}`,
+		`{"type":"object","if":{"required":["k"]},"then":{"properties":{"x":{}}}}`:                                                                         `"properties":{"x":{}}`,
 		`{"type":"object","properties":{"tags":{"type":"array"},"id":{"enum":[1152921504606846979]}}}`:                                                     `[1152921504606846979]`,
 		`{"anyOf":[{"properties":{"id":{"type":"integer"},"k":{"const":"a"}},"required":["k","id"]},{"properties":{"k":{"const":"b"}},"required":["k"]}]}`: `"k":{"anyOf":[{"const":"a"},{"const":"b"}]}},"required":["k"]`,
 		`{"allOf":[{"$ref":"#/$defs/a"}],"not":{"required":["z"]},"$defs":{"a":{"properties":{"x":{"type":"string"}},"required":["x"]}}}`:                  `"required":["x"],"type":"object"}`,

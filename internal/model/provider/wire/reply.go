@@ -141,7 +141,7 @@ func (r *Reply) Response() (*model.Response, error) {
 	switch r.stop {
 	case "":
 		return nil, Errorf(model.Transient, "the model's stream was cut before the reply was complete")
-	case "end_turn", "stop", "eos", "eos_token", "tool_use", "tool_calls", "function_call":
+	case "end_turn", "stop", "eos", "eos_token", "complete", "tool_use", "tool_call", "tool_calls", "function_call":
 	case "malformed_model_output", "malformed_tool_use", "malformed_function_call", "schema_enforcement_failed", "error", "network_error", "insufficient_system_resource":
 		return nil, Errorf(model.Transient, "the model's output was unusable (%s)", r.stop)
 	case "max_tokens", "max_output_tokens", "length", "model_context_window_exceeded", "model_length":
