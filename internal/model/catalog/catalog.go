@@ -54,6 +54,7 @@ const (
 	NoStreamOptions
 	NoToolStreaming // on Bedrock
 	NoStreaming
+	ChatOnly // no Responses API, unless the config asks for it
 )
 
 // Lookup finds the family that names the most of an id, however a gateway spells

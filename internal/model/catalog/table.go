@@ -84,6 +84,7 @@ var table = []row{
 	{"llama3-70b", 8000, 4096, llama | TextOnly},
 	{"llama3-1", 128_000, 4096, llama | TextOnly},
 	{"llama3-3", 128_000, 4096, llama | TextOnly},
+	{"llava-llama3", 8000, 4096, llama},
 	{"llama4", 1_000_000, 8192, llama},
 	{"mistral", 32_000, 4096, mistral},
 	{"mistral-large-2407", 128_000, 8191, mistral},

@@ -38,8 +38,8 @@ var concessions = []concession{
 	{about: `use .?max_completion_tokens`, gain: catalog.CompletionTokens, note: "refuses max_tokens, so it gets max_completion_tokens"},
 	{about: `max_completion_tokens`, verdict: `unknown|unrecogni|unsupported param|not permitted|extra`, lose: catalog.CompletionTokens, note: "refuses max_completion_tokens, so it gets max_tokens"},
 	{about: `citation`, lose: catalog.Citations, passing: true, note: "refuses citations here, so it gets only the text of PDFs"},
-	{about: `image|vision|multi.?modal`, verdict: unsupported, gain: catalog.TextOnly, note: "takes no images, so they are left out"},
-	{about: `document|pdf|\bfile\b|_file|file_`, verdict: unsupported, gain: catalog.NoDocuments, note: "takes no documents, so they go as text or are left out"},
+	{about: `\bdocuments?\b|pdf|\bfile\b|_file|file_`, verdict: unsupported, gain: catalog.NoDocuments, note: "takes no documents, so they go as text or are left out"},
+	{about: `image|\bvision|multi.?modal`, verdict: unsupported, gain: catalog.TextOnly, note: "takes no images, so they are left out"},
 	{about: `temperature`, gain: catalog.FixedSampling, note: "refuses the temperature, so none is sent"},
 	{about: `thinking.type.enabled|budget_tokens`, verdict: unsupported, gain: catalog.Adaptive, lose: catalog.AlsoBudget, note: "takes no budget for thinking, so it gets an effort"},
 	{about: `adaptive`, verdict: unsupported + `|does not match`, lose: catalog.Adaptive, note: "has no adaptive thinking, so it gets a budget"},
@@ -54,18 +54,26 @@ var concessions = []concession{
 	{about: `tool call id.*length of 9`, gain: catalog.ShortIDs, note: "takes only ids of nine characters, so calls are renumbered"},
 	{about: `property keys? should match`, gain: catalog.PlainKeys, note: "takes only plain names of arguments, so others are renamed for it"},
 	{about: `\bstream(ing)?\b`, verdict: unsupported + `|must be false`, gain: catalog.NoStreaming, note: "refuses to stream, so its replies come whole"},
+	{about: `responses api|api.responses.write`, gain: catalog.ChatOnly, note: "refuses the Responses API, so it gets Chat Completions"},
 }
 
 // concede returns what to change after a refusal, or nil.
-func concede(l *line, req *legal.Result, failure *model.Error, ownLimit bool) *concession {
+func concede(l *line, req *legal.Result, failure *model.Error, ownLimit bool, useless []concession) *concession {
 	said := failure.Said
-	if c := lowerLimit(l, req, failure, ownLimit); c != nil || failure.Kind == model.Overflow {
+	if failure.Kind == model.Overflow || failure.Kind == model.Throttled || failure.Down {
+		if !ownLimit {
+			return nil
+		}
+		return reserveLess(l.Plan(req).MaxTokens, failure)
+	}
+	if c := lowerLimit(l.Plan(req).MaxTokens, failure); c != nil {
 		return c
 	}
 	// A refusal of a schema can quote any word.
 	tool := refusedTool(req.Tools, said)
 	for _, c := range concessions {
-		if (tool == nil || c.gain == catalog.PlainKeys) && c.changes(l) && c.applies(l, req, said) && wire.Says(said, c.about) && wire.Says(said, c.verdict) {
+		tried := slices.ContainsFunc(useless, func(u concession) bool { return u.note == c.note })
+		if !tried && (tool == nil || c.gain == catalog.PlainKeys) && c.changes(l) && c.applies(l, req, said) && wire.Says(said, c.about) && wire.Says(said, c.verdict) {
 			return &c
 		}
 	}
@@ -83,7 +91,7 @@ func (c *concession) changes(l *line) bool {
 // applies rules out a thing that the request did not have, and a fault of one file.
 func (c *concession) applies(l *line, req *legal.Result, said string) bool {
 	oneFile := func() bool {
-		return wire.Says(said, `format|size|dimension|pixel|corrupt|decod|valid (image|pdf)|pages|password|encrypt|mime|media.type|unsupported (image|file)\b[^ ]`)
+		return wire.Says(said, `\bformat|size|dimension|pixel|corrupt|decod|valid (image|pdf)|pages|password|encrypt|mime|media.type|unsupported (image|file)\b[^ ]`)
 	}
 	switch c.gain {
 	case catalog.TextOnly:
@@ -92,6 +100,8 @@ func (c *concession) applies(l *line, req *legal.Result, said string) bool {
 		return holds(req.Messages, pluginapi.DocumentBlock) && !oneFile()
 	case catalog.FixedSampling:
 		return l.Temperature != nil
+	case catalog.ChatOnly:
+		return l.API == "" && l.Target().Reasoning == legal.ReasoningItems
 	case catalog.NoEffort:
 		return l.Effort != "" || l.ReasoningTokens > 0
 	}
@@ -105,22 +115,28 @@ func holds(messages []pluginapi.Message, kind pluginapi.BlockType) bool {
 	})
 }
 
-// lowerLimit finds the limit on a reply that a refusal names. Where it is the
-// sum with the prompt that is too large, our own default gives way before the history.
-func lowerLimit(l *line, req *legal.Result, failure *model.Error, ownLimit bool) *concession {
-	const least = 256
-	said, sent := strings.ReplaceAll(failure.Said, ",", ""), l.Plan(req).MaxTokens
-	if failure.Kind == model.Overflow {
-		if ownLimit && sent > safeOutput && wire.Says(said, fmt.Sprintf(`\b%d\b`, sent)) && wire.Says(said, `max_\w*tokens|completion|output`) {
-			return &concession{ceiling: safeOutput, passing: true}
-		}
-		return nil
+// reserveLess has our own default limit on a reply give way, where it is that
+// which does not fit the context or the quota.
+func reserveLess(sent int, failure *model.Error) *concession {
+	switch said := strings.ReplaceAll(failure.Said, ",", ""); {
+	case sent <= safeOutput:
+	case wire.Says(said, `(fewer|lower|smaller) max_\w*tokens|too large.*per.min`):
+		return &concession{ceiling: safeOutput, note: fmt.Sprintf("has no quota for replies of %d tokens, so their limit is %d; max_tokens under [model] sets another", sent, safeOutput)}
+	case failure.Kind == model.Overflow && wire.Says(said, fmt.Sprintf(`\b%d\b|reduce`, sent)) && wire.Says(said, `max_\w*tokens|completion|output`):
+		return &concession{ceiling: safeOutput, passing: true}
 	}
+	return nil
+}
+
+// lowerLimit finds the limit on a reply that a refusal names.
+func lowerLimit(sent int, failure *model.Error) *concession {
+	const least = 256
+	said := strings.ReplaceAll(failure.Said, ",", "")
 	if !failure.Invalid || !wire.Says(said, `max.?(\w+.)?tokens|(output|completion|maximum) tokens|max_gen_len`) || wire.Says(said, `budget`) {
 		return nil
 	}
 	ceiling := 0
-	for _, digits := range regexp.MustCompile(`[ \[(=]\d+\b`).FindAllString(said, -1) {
+	for _, digits := range regexp.MustCompile("[ `'\\[(=]\\d+\\b").FindAllString(said, -1) {
 		if n, _ := strconv.Atoi(digits[1:]); n >= least && n < sent && n != 400 { // that one is a status
 			ceiling = max(ceiling, n)
 		}

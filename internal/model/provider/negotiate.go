@@ -15,12 +15,13 @@ import (
 // refusal rightly, so only then is it remembered.
 func (c *Client) negotiate(ctx context.Context, raw *model.Request, onDelta func(model.Delta)) (*model.Response, error) {
 	const mostConcessions = 16
-	l, maxTokens := c.current(), cmp.Or(raw.MaxTokens, c.MaxTokens())
-	var made []concession
-	for {
+	first, maxTokens := c.current(), cmp.Or(raw.MaxTokens, c.MaxTokens())
+	var made, useless []concession
+	for l, said, together := first, "", false; ; l = first.with(made...) {
 		req := legal.Legalize(raw, l.target())
-		req.MaxTokens = maxTokens
-		tell(raw, req.Notes...)
+		if req.MaxTokens = maxTokens; l == first {
+			tell(raw, req.Notes...)
+		}
 		streamed := false
 		response, err := c.attempt(ctx, l, req, func(delta model.Delta) {
 			streamed = true
@@ -28,17 +29,27 @@ func (c *Client) negotiate(ctx context.Context, raw *model.Request, onDelta func
 		})
 		failure, failed := errors.AsType[*model.Error](err)
 		var next *concession
-		if failed && failure.Said != "" && failure.Kind != model.Throttled && !failure.Down && len(made) < mostConcessions {
-			next = concede(l, req, failure, c.cfg.MaxTokens == 0)
+		if failed && failure.Said != "" && len(made)+len(useless) < mostConcessions {
+			// The same words again: a thing that they only mention is not to be lost.
+			if last := len(made) - 1; failure.Said == said && made[last].gain|made[last].lose != 0 {
+				made, useless = made[:last], append(useless, made[last])
+				l = first.with(made...)
+			}
+			next, said = concede(l, req, failure, c.cfg.MaxTokens == 0, useless), failure.Said
+			if next == nil && len(useless) > 1 && !together { // it may mean all of them
+				next, made, said, together = &useless[0], append(made, useless[1:]...), "", true
+			}
 		}
-		req.Release()
-		if err == nil {
+		if req.Release(); err == nil {
+			if made != nil {
+				tell(raw, req.Notes...)
+			}
 			tell(raw, c.remember(made)...)
 		}
 		if next == nil {
 			return response, err
 		}
-		if l, made = l.with(*next), append(made, *next); streamed {
+		if made = append(made, *next); streamed {
 			onDelta(model.Delta{Kind: model.DeltaRetry, Text: failure.Message})
 		}
 	}
@@ -58,10 +69,12 @@ func (l *line) target() legal.Target {
 	return target
 }
 
-func (l *line) with(c concession) *line {
+func (l *line) with(made ...concession) *line {
 	next := *l
-	next.Traits, next.Ceiling = l.Traits&^c.lose|c.gain, cmp.Or(c.ceiling, l.Ceiling)
-	next.refused = append(slices.Clip(l.refused), c.tools...)
+	for _, c := range made {
+		next.Traits, next.Ceiling = next.Traits&^c.lose|c.gain, cmp.Or(c.ceiling, next.Ceiling)
+		next.refused = append(slices.Clip(next.refused), c.tools...)
+	}
 	_ = next.open() // it has opened with the same settings
 	return &next
 }

@@ -37,15 +37,20 @@ func TestARefusedThingIsLeftOutAndRemembered(t *testing.T) {
 		{nova, "converse-stream", "This model doesn't support tool use in streaming mode.", "stream"},
 		{unknown, "image_url", "No endpoints found that support image input", "images"},
 		{unknown, "image_url", "unheard-of is not a multimodal model", "images"},
+		{unknown, "image_url", "Images are not supported. For more information, ask us.", "images"},
 		{nova, `"image"`, "This model doesn't support the image content block that you provided.", "images"},
 		{unknown, "file_data", "unknown variant `file`, expected `text`", "documents"},
+		{unknown, "file_data", "unknown variant `file`, expected `text` or `image_url`", "documents"},
+		{unknown, "temperature", "temperature is not supported on provisioned models: see the documentation", "temperature"},
 		{unknown, "temperature", "Only the default temperature is allowed", "temperature"},
 		{unknown, "reasoning_effort", `"unheard-of" does not support thinking`, "effort"},
 		{thinking, `"auto"}`, "Your organization must be verified to generate reasoning summaries.", "will not show"},
 		{unknown, `"max_tokens"`, "Use 'max_completion_tokens' instead.", "max_completion_tokens"},
 		{compatible("gemini-9"), "32000", "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", "at most 8192"},
+		{compatible("glm-5"), "32000", "`max_tokens` must be less than or equal to `8192`, which is less than the `context_window`", "at most 8192"},
 		{claude, "cachePoint", "Your request did not allow prompt caching.", "cache points"},
 		{gpt, `"description":"Look`, "Invalid schema for function 'lookup': the image format is unknown", "the tool lookup"},
+		{gpt, `"description":"Look`, "Invalid schema for function 'lookup': In context=('properties', 'limit'), a type is missing", "the tool lookup"},
 		{haiku, `"description":"Look`, "tools.0.custom.input_schema: JSON schema is invalid", "the tool lookup"},
 		{config.Model{Provider: "anthropic", ID: "gateway-opus-5", ReasoningTokens: 2000}, "never", "", "gets an effort"},
 		{config.Model{Provider: "bedrock", ID: nova.ID, MaxTokens: 50_000}, "never", "", "at most 10000"},
@@ -87,10 +92,63 @@ func TestAConcessionThatDoesNotHelpIsForgotten(t *testing.T) {
 	astra.fail(model.Fatal, `api = "responses"`)
 }
 
-func TestOurOwnLimitGivesWayBeforeTheHistory(t *testing.T) {
-	r := scriptedRig(t, compatible("glm-5"), refusing("32000", "'max_tokens' is too large: 32000. The maximum context length is 32768 and your request has 900 input tokens"))
+func TestWhatARefusalOnlyMentionsIsKept(t *testing.T) {
+	cfg := compatible("unheard-of")
+	cfg.Effort = "low"
+	r := scriptedRig(t, cfg, refusing(`"stream":true`, "Streaming is not supported for multimodal reasoning models"))
+	r.ask(user(picture()))
+	contains(t, string(r.seen().Raw), "image_url", "reasoning_effort")
+	equal(t, "notes", r.notes, []string{r.Name() + " refuses to stream, so its replies come whole"})
+
+	cfg.Temperature = new(0.5)
+	r = scriptedRig(t, cfg, func(r *modeltest.Request) reply {
+		const words = "temperature and reasoning_effort are not supported"
+		if refusal := refusing("temperature", words)(r); refusal.Message != "" {
+			return refusal
+		}
+		return refusing("effort", words)(r)
+	})
 	r.ask()
-	equal(t, "limit", r.seen().MaxTokens, 4096)
+	equal(t, "notes of two things", len(r.notes), 2)
+}
+
+func TestOurOwnLimitGivesWay(t *testing.T) {
+	for words, status := range map[string]int{
+		"'max_tokens' is too large: 32000. The maximum context length is 32768 and your request has 900 input tokens": 400,
+		"Please reduce the length of the messages or completion.":                                                     400,
+		"Request too large for this model on tokens per min (TPM): Limit 30000, Requested 32010.":                     429,
+		"This request requires more credits, or fewer max_tokens.":                                                    402,
+	} {
+		refusal, cfg := reply{Status: status, Message: words}, compatible("glm-5")
+		r := newRig(t, cfg, refusal, reply{})
+		r.ask()
+		equal(t, "limit after "+words, r.seen().MaxTokens, 4096)
+
+		cfg.MaxTokens, cfg.MaxAttempts = 32_000, 1
+		if _, err := newRig(t, cfg, refusal).try(request()); err == nil {
+			t.Errorf("the user's own limit gave way to %s", words)
+		}
+	}
+}
+
+func TestChatStandsInForResponsesThatWereNotAskedFor(t *testing.T) {
+	server := modeltest.Serve(t, modeltest.Config{Protocol: modeltest.OpenAI, Script: refusing("/responses", "This model is not supported with the Responses API.")})
+	cfg := config.Model{Provider: "openai", ID: gpt.ID, BaseURL: server.URL + "/responses"}
+	r := &rig{Client: open(t, cfg, server.Env()...), t: t, server: server}
+	r.ask()
+	contains(t, r.seen().Path+r.notes[0], "/chat/completions", "refuses the Responses API")
+	cfg.API = "responses"
+	r.Client = open(t, cfg, server.Env()...)
+	r.fail(model.Fatal, "not supported")
+}
+
+func TestAFamilysNameDoesNotCostAnAttachment(t *testing.T) {
+	r := newRig(t, config.Model{Provider: "ollama", ID: "llava-llama3:8b"}, reply{})
+	r.ask(user(picture()))
+	equal(t, "images", count(r.seen().Messages, pluginapi.ImageBlock), 1)
+	r = newRig(t, compatible("openai/gpt-oss-120b"), reply{})
+	r.ask(user(block{Type: pluginapi.DocumentBlock, Format: "pdf", Name: "a", Data: []byte("%PDF")}))
+	equal(t, "documents", count(r.seen().Messages, pluginapi.DocumentBlock), 1)
 }
 
 func TestFallback(t *testing.T) {

@@ -170,7 +170,7 @@ func TestOpenAIErrorBodies(t *testing.T) {
 		{200, `{"error":{"message":"bad","type":"invalid_request_error"}}`, model.Fatal, "bad"},
 		{200, `<html>Welcome</html>`, model.Fatal, "check base_url"},
 	} {
-		newRig(t, cfg, reply{Status: c.status, Message: c.body}).fail(c.kind, c.want)
+		scriptedRig(t, cfg, always(reply{Status: c.status, Message: c.body})).fail(c.kind, c.want)
 	}
 	newRig(t, qwen, reply{Status: 404, Message: `{"error":{"message":"model not found"}}`}).fail(model.Fatal, "ollama pull qwen3")
 	newRig(t, qwen, reply{Status: 400, Message: `{"error":{"message":"gemma does not support tools"}}`}).fail(model.Fatal, "choose a model that does")

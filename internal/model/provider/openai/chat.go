@@ -42,8 +42,8 @@ func (m *chat) Target() legal.Target {
 	target := legal.Target{Traits: m.Traits &^ (catalog.MediaInResults | catalog.ToolsApart), Reasoning: legal.PlainReasoning, LargeImages: true}
 	if m.ollama {
 		target.ToolsOptional = true // and a model that cannot call any refuses a stand-in
-	} else if !m.Has(catalog.TextOnly) {
-		target.Documents = []string{"pdf"}
+	} else {
+		target.Documents = []string{"pdf"} // a gateway may read one for a text-only model
 	}
 	return target
 }

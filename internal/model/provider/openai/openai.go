@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/model/catalog"
 	"github.com/agenthost/agenthost/internal/model/provider/wire"
 )
 
@@ -43,7 +44,7 @@ func defaultAPI(setup wire.Setup, address string) string {
 		presence_penalty reasoning_effort response_format seed stop stream_options tool_choice tools verbosity web_search_options`),
 		func(field string) bool { return extra[field] != nil })
 	address = strings.TrimRight(address, "/")
-	if strings.HasSuffix(address, responsesPath) || address == vendorURL && !onlyChat && setup.MaxTokensField == "" {
+	if !setup.Has(catalog.ChatOnly) && (strings.HasSuffix(address, responsesPath) || address == vendorURL && !onlyChat && setup.MaxTokensField == "") {
 		return "responses"
 	}
 	return "chat"
