@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -66,7 +67,10 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	listens := request.Header.Get("Mcp-Method") == "subscriptions/listen"
 	response, err := send(request)
-	if err != nil {
+	if errors.As(err, new(loginNeeded)) && request.Method == http.MethodGet && !r.sse {
+		// The stream of notices is optional, and a gateway may let only POSTs in.
+		return &http.Response{StatusCode: http.StatusMethodNotAllowed, Body: http.NoBody, Request: request}, nil
+	} else if err != nil {
 		if listens {
 			r.deaf.Store(true)
 		}

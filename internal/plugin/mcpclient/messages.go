@@ -24,6 +24,8 @@ const (
 	exactSchema = "agenthost/schema"
 	// edge is how much is kept of each end of a line that is too long.
 	edge = 256
+	// longestRunOn is how far into a line a reply is looked for.
+	longestRunOn = 16 << 10
 )
 
 // sieve reads lines, and yields what convert makes of each. One that is too long
@@ -69,9 +71,10 @@ func ends(data []byte) []byte {
 func fromStdout(others io.Writer) func([]byte, bool) []byte {
 	return func(line []byte, cut bool) []byte {
 		message := forSDK(line, cut)
-		// Output with no line end runs into the next reply. A log that quotes one sets it apart.
-		if at := bytes.IndexByte(line, '{'); message == nil && at > 0 && !bytes.ContainsAny(line[at-1:at], " \t:='\"[(") && bytes.Contains(line, []byte(`"result"`)) {
-			message = forSDK(line[at:], cut)
+		for at := 1; message == nil && at < min(len(line), longestRunOn); at++ {
+			if runsInto(line[:at], line[at:]) {
+				message = forSDK(line[at:], cut)
+			}
 		}
 		if message == nil {
 			_, _ = others.Write(line) // a tail cannot fail
@@ -79,6 +82,17 @@ func fromStdout(others io.Writer) func([]byte, bool) []byte {
 		}
 		return append(message, '\n')
 	}
+}
+
+// runsInto reports whether output with no line end may have a reply right after it.
+// A log that quotes one sets it apart.
+func runsInto(output, rest []byte) bool {
+	if rest[0] != '{' {
+		return false
+	}
+	quotes := bytes.ContainsAny(output[len(output)-1:], " \t:=,'\"[(") && !bytes.HasSuffix(output, []byte(". "))
+	start := rest[:min(len(rest), edge)]
+	return !quotes && (bytes.Contains(start, []byte(`"result"`)) || bytes.Contains(start, []byte(`"error"`)))
 }
 
 // fromEvents leaves a stream's other fields as they are, and gives each event one line of data.

@@ -62,8 +62,9 @@ func answerByHand(message []byte) string {
 }
 
 func serveLines() {
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		fmt.Print(noise, "Working...", answerByHand(lines.Bytes()), " \r\n")
+	unended := []string{"\x1b[0m", "Working... ", "{'a': 1}", `{"level":"info"}`, "Working..."}
+	for n, lines := 0, bufio.NewScanner(os.Stdin); lines.Scan(); n++ {
+		fmt.Print(noise, unended[(n+1)%len(unended)], answerByHand(lines.Bytes()), " \r\n")
 	}
 }
 
@@ -81,6 +82,8 @@ func handServers(t *testing.T) map[string]string {
 			fmt.Fprintf(w, ": hello\r\n\r\ndata: noise\n\nevent: message\r\ndata: %s\r\n\r\n", strings.Replace(answer, ":", ":\ndata: ", 1))
 		case "POST/messages":
 			events <- "event: ping\ndata: {}\n\nevent: message\ndata: " + answer + "\n\n"
+		case "GET/json":
+			w.WriteHeader(http.StatusUnauthorized)
 		case "GET/sse":
 			w.Header().Set("Content-Type", "text/event-stream")
 			for event := ": hello\n\nevent: endpoint\ndata: /messages\n\n"; event != ""; {
