@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ type mirror struct {
 	*strands.Snapshot
 	file file
 	link link
+	// displaces says that it has taken the place of another conversation.
+	displaces bool
 }
 
 // link says when the two last agreed.
@@ -73,7 +76,9 @@ func (s *Session) followMirror(ctx context.Context, m mirror) error {
 	stored, err := s.readSnapshot(ctx, s.manager.store)
 	if err == nil {
 		s.snapshot, s.mirror, s.created = stored, &m, false
-		s.head.owner = owner
+		if s.head.owner = owner; m.displaces {
+			s.warnings = append(s.warnings, m.file.key+" is another and newer conversation of this id, and is continued; the earlier one stays in the log, hidden")
+		}
 	}
 	return err
 }
@@ -91,15 +96,21 @@ func (s *snapshot) pull(ctx context.Context, from store.Store, to store.Writer, 
 		return err
 	}
 	known, next := m.Overlap(tail), s.next()
-	if known == 0 && m.link.Digest == "" && next > 0 && m.Created.Before(s.head.Updated) {
+	if m.displaces = known == 0 && m.link.Digest == "" && next > 0; m.displaces && m.Created.Before(s.head.Updated) {
 		return errOlderMirror
 	}
+	state := values{}
+	if m.link.Digest == "" { // Strands cannot have removed what it never saw
+		ours, _ := s.storedState()
+		maps.Copy(state, ours)
+	}
+	maps.Copy(state, m.State)
 	for i := known; i < m.Len(); i, next = i+1, next+1 {
 		if _, err := to.Put(ctx, s.messages().key(next), m.MessageFile(i, next), store.PutOptions{IfAbsent: true, ContentType: jsonType}); err != nil {
 			return err
 		}
 	}
-	s.agent.State, s.agent.Removed = m.State, max(len(s.listed)-known, s.agent.Removed)
+	s.agent.State, s.agent.Removed = state, max(len(s.listed)-known, s.agent.Removed)
 	data, err := s.agent.Encode(now())
 	if err == nil {
 		err = writeFile(ctx, to, s.agentKey(), data)

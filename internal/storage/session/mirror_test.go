@@ -73,3 +73,14 @@ func TestASnapshotThatCannotBeUsedIsNamed(t *testing.T) {
 	f.put(paths.mirrorKey(), snapshotOf(now().Add(-time.Hour), "a", "b"))
 	f.expectView("0ours 1too", "left aside")
 }
+
+func TestANewerSnapshotOfAnotherConversationKeepsOurState(t *testing.T) {
+	f := newFixture(t)
+	f.turn(func(s *Session) {
+		must(s.ChangeState(t.Context(), "user", set("ours", "1")))
+		say(s, "ours", "too")
+	})
+	f.put(paths.mirrorKey(), snapshotOf(now().Add(time.Hour), "a", "b"))
+	f.expectView("2a 3b", "stays in the log")
+	f.turn(func(s *Session) { f.equal(toJSON(s.State().Stored()), `{"n":1152921504606846979,"ours":1}`) })
+}
