@@ -77,7 +77,7 @@ func ask(call *pluginapi.Call, r rule, arguments []argument) pluginapi.Reply {
 	key := call.Tool.Plugin + " " + call.Tool.Name + " " + r.fingerprint()
 	var always bool
 	switch call.Recall(pluginapi.ForSession, key, &always); {
-	case always:
+	case always && len(call.Answers) == 0: // a paused turn may have asked before "always" was said
 	case len(call.Answers) == 0:
 		question := pluginapi.Question{Text: questionText(call.Tool, r, arguments), Choices: []string{"yes", "no", "always"}}
 		return pluginapi.Reply{Decision: pluginapi.Ask, Question: &question}
@@ -98,6 +98,7 @@ func questionText(tool *pluginapi.ToolCall, r rule, arguments []argument) string
 	if r.Reason != "" {
 		lines[0] += " " + r.Reason
 	}
+	arguments, changes := cutEdit(arguments)
 	for _, a := range arguments {
 		value, isText := a.value.(string)
 		if isText {
@@ -107,7 +108,7 @@ func questionText(tool *pluginapi.ToolCall, r rule, arguments []argument) string
 		}
 		lines = append(lines, "  "+visible(a.name)+": "+value)
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(append(lines, changes...), "\n")
 }
 
 func visible(text string) string {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/base/wildcard"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -118,7 +119,7 @@ func (p *patterns) UnmarshalJSON(data []byte) error {
 }
 
 func (p patterns) matchName(name string) bool {
-	return p == nil || slices.ContainsFunc(p, func(pattern string) bool { return wildcard(pattern, name) })
+	return p == nil || slices.ContainsFunc(p, func(pattern string) bool { return wildcard.Match(pattern, name) })
 }
 
 func (p patterns) matchZero() match {
@@ -143,7 +144,7 @@ func matchValue(pattern, value string) match {
 			return maybe
 		}
 		// With its slash, the folder itself matches "/folder/*".
-		if value = path.Clean(value); wildcard(pattern, value+"/") {
+		if value = path.Clean(value); wildcard.Match(pattern, value+"/") {
 			return yes
 		}
 	}
@@ -152,22 +153,10 @@ func matchValue(pattern, value string) match {
 		loose = strings.ToLower(scheme) + "://" + loose
 	}
 	switch {
-	case wildcard(pattern, value):
+	case wildcard.Match(pattern, value):
 		return yes
-	case wildcard(strings.ToLower(pattern), loose): // methods, hosts and some file systems ignore case
+	case wildcard.Match(strings.ToLower(pattern), loose): // methods, hosts and some file systems ignore case
 		return maybe
 	}
 	return no
-}
-
-func wildcard(pattern, text string) bool {
-	parts := strings.Split(pattern, "*")
-	if len(parts) == 1 {
-		return pattern == text
-	}
-	text, found := strings.CutPrefix(text, parts[0])
-	for i := 1; found && i < len(parts)-1; i++ {
-		_, text, found = strings.Cut(text, parts[i])
-	}
-	return found && strings.HasSuffix(text, parts[len(parts)-1])
 }
