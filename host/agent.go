@@ -9,6 +9,7 @@ import (
 	"github.com/agenthost/agenthost/internal/agent"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/storage"
 	"github.com/agenthost/agenthost/internal/storage/session"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -25,6 +26,10 @@ var (
 	ErrOtherUser = session.ErrOtherUser
 	// ErrClosed says that the agent has been closed.
 	ErrClosed = agent.ErrClosed
+	// ErrPaused refuses a prompt to a session that waits for an answer.
+	ErrPaused = agent.ErrPaused
+	// ErrFinished says that the session has no turn for Resume to go on with.
+	ErrFinished = agent.ErrFinished
 )
 
 var invalid, exported = agent.Invalid, agent.Exported
@@ -38,6 +43,9 @@ type Options struct {
 	// NoModel opens the agent for its tools alone: it needs no [model], and
 	// cannot run a turn.
 	NoModel bool
+	// ModelOnly opens the file's model alone, with no instruction, plugin or step.
+	// A workflow with no model gives its last step's.
+	ModelOnly bool
 	// Omit, if set, leaves out the entries for which it returns true. It is asked
 	// before they are loaded, so it sees only Name and Source, and Kind if that
 	// is "mcp" or "subagent".
@@ -62,6 +70,7 @@ type Options struct {
 type Agent struct {
 	inner    *agent.Agent
 	sessions *Sessions
+	scratch  *storage.Storage // nil unless Scratch made it
 }
 
 // Open loads and checks a config and its plugins. It calls no model, and leaves
@@ -75,6 +84,7 @@ func Open(ctx context.Context, options Options) (*Agent, error) {
 		Options: config.Options{File: options.ConfigFile, Model: options.Model, NoModel: options.NoModel},
 		Loader:  loader, SessionStore: options.SessionStore, ArtifactStore: options.ArtifactStore,
 		NoWatch: options.NoWatch, WholeResults: options.WholeResults, OnEvent: options.OnEvent,
+		ModelOnly: options.ModelOnly,
 	}
 	if options.Omit != nil {
 		inner.Omit = func(name, source string, kind plugin.Kind) bool {
@@ -86,7 +96,7 @@ func Open(ctx context.Context, options Options) (*Agent, error) {
 		return nil, err
 	}
 	first, _ := opened.Current()
-	return &Agent{opened, &Sessions{storage: opened.Storage, agent: first.Config.Agent.Name, ofAgent: true}}, nil
+	return &Agent{inner: opened, sessions: &Sessions{storage: opened.Storage, agent: first.Config.Agent.Name, ofAgent: true}}, nil
 }
 
 // Check does what Open leaves for later, short of calling the model: it loads
@@ -102,5 +112,18 @@ func (a *Agent) Reload(ctx context.Context) error { return a.inner.Reload(ctx) }
 // Sessions returns the agent's stored sessions. They are closed with the agent.
 func (a *Agent) Sessions() *Sessions { return a.sessions }
 
+// Scratch returns the same agent with empty stores in memory, for its subagents
+// too, so that a trial leaves nothing behind. Its tools act as they always do. It
+// needs no Close, and is good until a is closed.
+func (a *Agent) Scratch() *Agent {
+	scratch := storage.Scratch()
+	return &Agent{inner: a.inner, sessions: &Sessions{storage: scratch, agent: a.sessions.agent, ofAgent: true}, scratch: scratch}
+}
+
 // Close waits for running turns to end, and frees everything.
-func (a *Agent) Close() error { return a.inner.Close() }
+func (a *Agent) Close() error {
+	if a.scratch != nil {
+		return nil
+	}
+	return a.inner.Close()
+}

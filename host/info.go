@@ -20,10 +20,23 @@ type Info struct {
 	Loaded   time.Time    `json:"loaded"`
 	// SwapError is why the files, as they are now, could not be loaded.
 	SwapError string `json:"swap_error,omitempty"`
+	// Steps are a workflow's. Each is among the plugins too.
+	Steps []StepInfo `json:"steps,omitempty"`
+}
+
+// StepInfo describes a step entry. Its fields are named after the entry's keys.
+type StepInfo struct {
+	Name        string              `json:"name"`
+	After       []string            `json:"after,omitempty"`
+	When        map[string][]string `json:"when,omitempty"`
+	ForEach     string              `json:"for_each,omitempty"`
+	RepeatFrom  string              `json:"repeat_from,omitempty"`
+	RepeatUntil map[string][]string `json:"repeat_until,omitempty"`
+	RepeatMax   int                 `json:"repeat_max,omitempty"`
 }
 
 // PluginInfo describes a plugin, mcp or subagent entry of agent.toml. Kind is
-// "mcp", "subagent", or the contract of a module: "agenthost", "extism",
+// "mcp", "subagent", "handoff", "step", or the contract of a module: "agenthost", "extism",
 // "hyper-mcp", "servlet" or "wasi". Later versions may add kinds.
 type PluginInfo struct {
 	Name        string `json:"name"`
@@ -63,6 +76,9 @@ func (a *Agent) Info() Info {
 	}
 	if swapError != nil {
 		info.SwapError = swapError.Error()
+	}
+	for _, s := range g.Config.Steps {
+		info.Steps = append(info.Steps, StepInfo{s.Name, s.After, s.When, s.ForEach, s.Repeat.From, s.Repeat.Until, s.Repeat.Max})
 	}
 	for _, p := range g.Plugins.Plugins {
 		allow := p.Entry.Allow

@@ -114,7 +114,7 @@ func TestAfterACrashOnlyCallsThatBeganHaveAnUnknownOutcome(t *testing.T) {
 		crash()
 		return map[bool]string{true: "no", false: "yes"}[strings.Contains(question.Text, "denied")], nil
 	}})
-	for i, want := range []string{"----", "?---", "?---", "?-?-"} {
+	for i, want := range []string{"----", "?---", "?---", "+x?-"} {
 		after := newStage(t, fmt.Sprintf("[storage]\nsessions = %q\n", filepath.Join(crashes[i], "sessions"))+writableFiles, allDone)
 		after.say("Go on.")
 		got := ""
@@ -123,6 +123,10 @@ func TestAfterACrashOnlyCallsThatBeganHaveAnUnknownOutcome(t *testing.T) {
 				got += "?"
 			} else if strings.Contains(result, "was not run") {
 				got += "-"
+			} else if strings.Contains(result, "the user said no") {
+				got += "x"
+			} else if !strings.HasPrefix(result, "!") {
+				got += "+" // its result was stored when the next began
 			}
 		}
 		same(t, got, want)

@@ -26,6 +26,8 @@ type SessionInfo struct {
 	Title string `json:"title"`
 	// Problem, if set, says why a turn cannot open the session.
 	Problem string `json:"problem,omitempty"`
+	// Pending are the questions that it is paused on.
+	Pending []Pending `json:"pending,omitempty"`
 }
 
 // Session is one agent's conversation in a session, or a page of it.
@@ -80,7 +82,7 @@ type StateWrite struct {
 	Key string `json:"key"`
 	// Value is what the key held afterwards, or nil if it was deleted.
 	Value json.RawMessage `json:"value,omitempty"`
-	// Author is a plugin's name, "user", "output_key" or "initial".
+	// Author is a plugin's name, "user", "output_key", "step" or "initial".
 	Author string `json:"author"`
 }
 
@@ -120,7 +122,7 @@ func convert[From, To any](items []From, one func(From) To) []To {
 func sessionInfoOf(i session.Info) SessionInfo {
 	return SessionInfo{
 		ID: i.ID, Agents: i.Agents, User: i.User, App: i.App, Created: i.Created, Updated: i.Updated,
-		MessageCount: i.Messages, Title: i.Title, Problem: i.Problem,
+		MessageCount: i.Messages, Title: i.Title, Problem: i.Problem, Pending: pendingOf(i.Pending),
 	}
 }
 
@@ -152,7 +154,7 @@ func storedTurnOf(t session.Turn) StoredTurn {
 }
 
 func cycleOf(c session.Cycle) Cycle {
-	return Cycle{Usage: c.Usage, Tools: append([]string{}, c.Tools...)}
+	return Cycle{Usage: c.Usage, Tools: append([]string{}, c.Tools...), Step: c.Step}
 }
 
 func stateWriteOf(c state.Change) StateWrite { return StateWrite(c) }

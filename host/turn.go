@@ -3,10 +3,15 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"time"
 
 	"github.com/agenthost/agenthost/internal/agent"
 	"github.com/agenthost/agenthost/internal/agent/turn"
+	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/storage/session"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -39,6 +44,15 @@ type Turn struct {
 	// Ask puts one question at a time to the user, and returns when ctx ends. If it
 	// is nil or fails, the question stays unanswered, and approval denies.
 	Ask func(ctx context.Context, plugin string, question pluginapi.Question) (string, error)
+
+	// Pause stores a question that stays unanswered, and stops the turn with
+	// StopReason "paused"; see Agent.Resume. It needs a SessionID.
+	Pause bool
+	// CancelPending gives up the session's paused turn. Without it, that is ErrPaused.
+	CancelPending bool
+	// Record, if set, gets the model's replies when the turn ends, as a script for
+	// the model "script:FILE". It gets nothing if there were none.
+	Record io.Writer
 }
 
 // Result is how a turn went. As JSON, it is what `agenthost run --json` prints.
@@ -58,6 +72,14 @@ type Result struct {
 	Output json.RawMessage `json:"output,omitempty"`
 	// Error is the text of Run's error.
 	Error string `json:"error,omitempty"`
+	// ToolCalls are those of the agent and its steps, but not of subagents.
+	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+	// Pending are the questions that the session waits on.
+	Pending []Pending `json:"pending,omitempty"`
+	// Agent names the subagent that has the conversation after a handoff.
+	Agent string `json:"agent,omitempty"`
+	// UnusedReplies counts those that a scripted model has left, unless it repeats.
+	UnusedReplies int `json:"-"`
 }
 
 // Answered reports whether the turn ran to its end: it neither failed nor met a limit.
@@ -69,16 +91,56 @@ func (r Result) Answered() bool {
 type Cycle struct {
 	Usage pluginapi.Usage `json:"usage"`
 	Tools []string        `json:"tools"`
+	// Step is the workflow's step that made it, such as "draft" or, for an item, "review[2]".
+	Step string `json:"step,omitempty"`
+}
+
+// ToolCall is a call that the model asked for.
+type ToolCall struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Arguments are as the model gave them: a string if they were not JSON.
+	Arguments json.RawMessage `json:"arguments"`
+	// Outcome is "ok", "error" or, in a paused turn, "pending".
+	Outcome string `json:"outcome"`
+	// Result is the start of what the model got back.
+	Result string `json:"result,omitempty"`
+	Step   string `json:"step,omitempty"`
+}
+
+func toolCallOf(c session.ToolCall) ToolCall {
+	arguments := json.RawMessage(c.Arguments)
+	if !json.Valid(arguments) {
+		arguments, _ = jsonline.Marshal(c.Arguments) // a string always encodes
+	}
+	return ToolCall{ID: c.ID, Name: c.Name, Arguments: arguments, Outcome: c.Outcome, Result: c.Result, Step: c.Step}
 }
 
 // Run runs a turn. One that meets a limit is no error: StopReason names the
 // limit. Beside an error, the result holds what was done and spent. If ctx
 // stops the turn, StopReason is "interrupted", and the error wraps ctx.Err().
 func (a *Agent) Run(ctx context.Context, turn Turn) (Result, error) {
-	outcome := a.inner.Run(ctx, turn.options(), agent.Prompt{Text: turn.Prompt, Attachments: turn.Attachments, State: turn.State, Schema: turn.Schema})
+	return a.run(ctx, turn, agent.Prompt{})
+}
+
+func (a *Agent) run(ctx context.Context, turn Turn, prompt agent.Prompt) (Result, error) {
+	prompt.Text, prompt.Attachments, prompt.State, prompt.Schema, prompt.CancelPending = turn.Prompt, turn.Attachments, turn.State, turn.Schema, turn.CancelPending
+	options := a.options(turn)
+	var recorder agent.Recorder
+	if options.Pause = turn.Pause; turn.Record != nil {
+		options.Record = recorder.Add
+	}
+	outcome := a.inner.Run(ctx, options, prompt)
+	if err := recorder.Write(turn.Record); err != nil {
+		outcome.Err = errors.Join(outcome.Err, fmt.Errorf("the replies were not recorded: %w", err))
+	}
 	result := Result{
 		Text: outcome.Text, StopReason: outcome.StopReason, SessionID: turn.SessionID, State: outcome.Stored,
 		Usage: outcome.Usage, Cycles: convert(outcome.Cycles, cycleOf), PluginUsage: outcome.PluginUsage, Output: outcome.Output,
+		Pending: pendingOf(outcome.Pending), Agent: outcome.Holder, UnusedReplies: outcome.Unused,
+	}
+	for _, call := range outcome.ToolCalls {
+		result.ToolCalls = append(result.ToolCalls, toolCallOf(call))
 	}
 	if result.State == nil {
 		result.State = map[string]json.RawMessage{}
@@ -93,11 +155,17 @@ func (t Turn) options() turn.Options {
 	return turn.Options{SessionID: t.SessionID, UserID: t.UserID, Wait: t.Wait, KeepTrace: t.KeepTrace, OnEvent: t.OnEvent, OnAsk: t.Ask}
 }
 
+func (a *Agent) options(t Turn) turn.Options {
+	options := t.options()
+	options.Scratch = a.scratch
+	return options
+}
+
 // SetState changes a session's state between turns, and returns all of it. Like
 // a turn, it creates the session. Of the turn, only SessionID, UserID, State,
 // Wait and OnEvent count.
 func (a *Agent) SetState(ctx context.Context, turn Turn) (map[string]json.RawMessage, error) {
-	return a.inner.SetState(ctx, turn.options(), turn.State)
+	return a.inner.SetState(ctx, a.options(turn), turn.State)
 }
 
 // Tool is a tool as the model is offered it.
@@ -125,5 +193,5 @@ func (a *Agent) Tools() []Tool {
 // not in the error. Of the turn, only SessionID, UserID, Wait, OnEvent and Ask
 // count. Calls without a session share one conversation.
 func (a *Agent) CallTool(ctx context.Context, turn Turn, name string, arguments json.RawMessage) (pluginapi.Block, error) {
-	return a.inner.CallTool(ctx, turn.options(), name, arguments)
+	return a.inner.CallTool(ctx, a.options(turn), name, arguments)
 }

@@ -113,4 +113,5 @@ const (
 	StopInterrupted   StopReason = "interrupted" // Ctrl-C, SIGTERM or a cancelled context
 	StopCancelled     StopReason = "cancelled"   // by a plugin
 	StopError         StopReason = "error"
+	StopPaused        StopReason = "paused" // a question waits in the session
 )

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -134,9 +133,9 @@ func (c *chat) handle(ctx context.Context, line string) (err error) {
 func (c *chat) say(ctx context.Context, prompt string) error {
 	turn := c.next
 	turn.Prompt = prompt
-	result, err := c.out.runTurn(ctx, c.agent, turn)
+	result, err := c.out.runTurn(ctx, c.agent, turn, (*host.Agent).Run)
 	if err == nil || len(result.Cycles) > 0 {
-		c.stored, c.next.State = true, nil
+		c.stored, c.next.State, c.next.CancelPending = true, nil, false
 	}
 	c.last, c.spent = &result, c.spent.Add(result.Usage)
 	return err
@@ -146,13 +145,5 @@ func (c *chat) sayHowToResume() {
 	if !c.stored {
 		return
 	}
-	command := "agenthost chat"
-	for _, flag := range [][2]string{{"-c", c.common.config}, {"--model", c.common.model}, {"--session", c.next.SessionID}} {
-		if value := flag[1]; strings.ContainsAny(value, " \t'\"$&;|<>()*?#") {
-			command += fmt.Sprintf(" %s '%s'", flag[0], strings.ReplaceAll(value, "'", `'\''`))
-		} else if value != "" {
-			command += " " + flag[0] + " " + value
-		}
-	}
-	c.out.note("To resume: " + command)
+	c.out.note("To resume: " + c.common.commandLine("chat") + " --session " + shellWord(c.next.SessionID))
 }

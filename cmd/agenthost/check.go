@@ -10,7 +10,7 @@ import (
 )
 
 func checkCommand(common *common) *cobra.Command {
-	var asJSON bool
+	var asJSON, asMermaid bool
 	command := &cobra.Command{
 		Use:   "check",
 		Short: "Load the config and every plugin, and report; no model is called",
@@ -30,6 +30,11 @@ func checkCommand(common *common) *cobra.Command {
 			}
 			out.clearProgress()
 			info := agent.Info()
+			if asMermaid && len(info.Steps) == 0 {
+				return usagef("--mermaid draws a workflow, and this file has no [[step]]")
+			} else if asMermaid {
+				return out.report(mermaid(info.Steps))
+			}
 			if asJSON {
 				return printJSON(info)
 			}
@@ -42,10 +47,15 @@ func checkCommand(common *common) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	command.Flags().BoolVar(&asMermaid, "mermaid", false, "print a workflow's graph, as Mermaid")
+	command.MarkFlagsMutuallyExclusive("json", "mermaid")
 	return command
 }
 
 func describeModel(info host.Info) string {
+	if info.Model == "" && len(info.Steps) > 0 {
+		return "each step's own"
+	}
 	if info.Scripted {
 		return info.Model + " (scripted: its replies come from that file)"
 	}

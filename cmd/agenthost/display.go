@@ -31,6 +31,10 @@ type display struct {
 	progress bool // a progress line is showing
 	midLine  bool // stdout has stopped in the middle of a line
 	failed   []string
+	// agent names the one whose turn it is.
+	agent string
+	// printed says that a handler has printed since the last request.
+	printed bool
 	// onWriteError is called when stdout refuses output.
 	onWriteError func(error)
 }
@@ -40,8 +44,11 @@ func newDisplay(flags turnFlags) *display {
 	return &display{flags: flags, onTerminal: onTerminal, shared: onTerminal && isTerminal(os.Stdout), stderr: os.Stderr}
 }
 
+// turnFunc is Agent.Run, or a resume.
+type turnFunc func(*host.Agent, context.Context, host.Turn) (host.Result, error)
+
 // runTurn runs a turn and prints its outcome. Its error is the command's.
-func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn) (host.Result, error) {
+func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn, do turnFunc) (host.Result, error) {
 	turnCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var writeErr error
@@ -49,8 +56,8 @@ func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn
 		writeErr = err
 		cancel()
 	}
-	turn.OnEvent = d.show
-	result, err := agent.Run(turnCtx, turn)
+	d.agent, d.printed, turn.OnEvent = agent.Info().Name, false, d.show
+	result, err := do(agent, turnCtx, turn)
 	d.clearProgress()
 
 	switch {
@@ -59,7 +66,8 @@ func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn
 	case turn.Schema != nil && result.Output == nil:
 	case turn.Schema != nil:
 		writeErr = printJSON(result.Output)
-	case result.Text != "" && (d.flags.quiet || !d.handlerPrinted(agent)):
+	case result.StopReason == pluginapi.StopPaused && d.flags.quiet: // there is no answer yet
+	case result.Text != "" && (d.flags.quiet || !d.handlerPrinted(agent, result)):
 		d.write(termsafe.Strip(strings.TrimSuffix(result.Text, "\n"))+"\n", true)
 	}
 	if d.flags.usage {
@@ -68,6 +76,8 @@ func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn
 	switch {
 	case writeErr != nil:
 		return result, fmt.Errorf("%w: %w", errNoOutput, writeErr)
+	case err == nil && result.StopReason == pluginapi.StopPaused:
+		return result, errPaused
 	case err == nil && !result.Answered():
 		return result, errReported // by a warning that names the limit
 	}
@@ -75,7 +85,10 @@ func (d *display) runTurn(ctx context.Context, agent *host.Agent, turn host.Turn
 }
 
 // handlerPrinted reports whether a plugin has been able to show the answer.
-func (d *display) handlerPrinted(agent *host.Agent) bool {
+func (d *display) handlerPrinted(agent *host.Agent, result host.Result) bool {
+	if result.Agent != "" { // after a handoff, the plugins are another file's
+		return d.printed
+	}
 	return slices.ContainsFunc(agent.Info().Plugins, func(p host.PluginInfo) bool {
 		return slices.Contains(p.Grants.Services, string(pluginapi.StdoutService)) && !slices.Contains(d.failed, p.Name)
 	})
@@ -83,8 +96,10 @@ func (d *display) handlerPrinted(agent *host.Agent) bool {
 
 func (d *display) show(event pluginapi.Event) {
 	switch event.Type {
+	case pluginapi.RequestEvent:
+		d.printed = false
 	case pluginapi.OutputEvent:
-		if !d.flags.quiet && !d.flags.json {
+		if d.printed = true; !d.flags.quiet && !d.flags.json {
 			d.write(event.Text, false)
 		}
 	case pluginapi.WarningEvent:
@@ -103,6 +118,9 @@ func (d *display) show(event pluginapi.Event) {
 	}
 	if d.flags.trace {
 		if line := traceLine(event); line != "" {
+			if d.agent != "" && event.Agent != d.agent {
+				line = "[" + event.Agent + "] " + line
+			}
 			d.note("trace: " + line)
 		}
 	}

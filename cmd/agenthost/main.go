@@ -22,6 +22,7 @@ import (
 const (
 	exitFailed      = 1
 	exitUsage       = 2
+	exitPaused      = 3
 	exitInterrupted = 130
 )
 
@@ -77,6 +78,8 @@ func execute(ctx context.Context) int {
 	case !started:
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 		return exitUsage
+	case errors.Is(err, errPaused):
+		return exitPaused
 	case ctx.Err() != nil:
 		return exitInterrupted
 	case errors.As(err, new(usageError)), errors.Is(err, host.ErrInvalid):

@@ -60,7 +60,9 @@ func usageTable(result host.Result) string {
 		rows = append(rows, []string{label, fmt.Sprint(usage.InputTokens), fmt.Sprint(usage.CacheReadTokens), fmt.Sprint(usage.OutputTokens), strings.Join(tools, ", ")})
 	}
 	for i, cycle := range result.Cycles {
-		add(fmt.Sprint(i+1), cycle.Usage, cycle.Tools)
+		if add(fmt.Sprint(i+1), cycle.Usage, cycle.Tools); cycle.Step != "" {
+			rows[0], rows[i+1] = append(rows[0][:5], "step"), append(rows[i+1], cycle.Step)
+		}
 	}
 	for _, plugin := range slices.Sorted(maps.Keys(result.PluginUsage)) {
 		add(plugin, result.PluginUsage[plugin], nil)
@@ -82,3 +84,26 @@ func pluginTable(plugins []host.PluginInfo) string {
 }
 
 func listOrDash(items []string) string { return cmp.Or(strings.Join(items, ", "), "-") }
+
+// checkWritable finds a wrong path before the work that it is for. An empty one is no fault.
+func checkWritable(flag, path string) error {
+	if path == "" {
+		return nil
+	}
+	_, absent := os.Lstat(path)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return usagef("%s: %w", flag, err)
+	}
+	if err = file.Close(); absent != nil {
+		err = os.Remove(path)
+	}
+	return err
+}
+
+func writeOutput(flag, path string, data []byte) error {
+	if err := os.WriteFile(path, data, 0o666); err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	return nil
+}

@@ -37,7 +37,9 @@ func rootCommand() *cobra.Command {
 		[]string{"anthropic:", "bedrock:", "ollama:", "openai:", "script:"}, cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
 	root.AddCommand(
 		runCommand(flags),
+		resumeCommand(flags),
 		chatCommand(flags),
+		evalCommand(flags),
 		serveCommand(flags),
 		initCommand(flags),
 		checkCommand(flags),

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -29,7 +30,7 @@ func TestScripts(t *testing.T) {
 	}
 	params := testscript.Params{
 		Dir:  "testdata",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "model": startModel, "example": copyExample},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "model": startModel, "example": copyExample, "capture": capture, "examples": copyExamples},
 		Setup: func(env *testscript.Env) error {
 			buildCache, moduleCache, _ := strings.Cut(strings.TrimSpace(string(goFolders)), "\n")
 			env.Setenv("GOCACHE", buildCache)
@@ -72,6 +73,23 @@ func copyExample(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	block, _, _ := strings.Cut(rest, "```")
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(block), 0o666))
+}
+
+// copyExamples is `examples FOLDER…`: it copies folders of the source tree, so that no session is left there.
+func copyExamples(ts *testscript.TestScript, _ bool, args []string) {
+	for _, folder := range args {
+		ts.Check(os.CopyFS(ts.MkAbs(folder), os.DirFS(checkout.Path(folder))))
+		ts.Check(os.RemoveAll(ts.MkAbs(folder + "/sessions")))
+	}
+}
+
+// capture is `capture NAME FILE PATTERN`: it sets a variable to the pattern's group.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	groups := regexp.MustCompile(args[2]).FindStringSubmatch(ts.ReadFile(args[1]))
+	if groups == nil {
+		ts.Fatalf("%s has no %s", args[1], args[2])
+	}
+	ts.Setenv(args[0], groups[1])
 }
 
 // startModel is `model PROTOCOL FILE`: it starts a strict loopback server that

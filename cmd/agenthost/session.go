@@ -106,6 +106,8 @@ func sessionTable(infos []host.SessionInfo) string {
 	for _, info := range infos {
 		if info.Problem != "" {
 			info.Title = "(" + info.Problem + ")"
+		} else if len(info.Pending) > 0 {
+			info.Title = "(paused) " + info.Title
 		}
 		rows = append(rows, []string{info.ID, cmp.Or(info.User, "-"), localTime(info.Updated), fmt.Sprint(info.MessageCount), info.Title})
 	}

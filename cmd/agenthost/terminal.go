@@ -61,7 +61,7 @@ func (d *display) askOnTerminal() askFunc {
 	})
 }
 
-// askWith asks until it reads one of the choices, or the start of just one.
+// askWith asks until it reads one of the choices, or the start of just one. A reason may follow a colon.
 func (d *display) askWith(readLine func(ctx context.Context, prompt string) (string, error)) askFunc {
 	return func(ctx context.Context, plugin string, question pluginapi.Question) (string, error) {
 		d.note(plugin + " asks: " + question.Text)
@@ -76,6 +76,10 @@ func (d *display) askWith(readLine func(ctx context.Context, prompt string) (str
 			}
 			if choice, found := choose(question.Choices, line); found {
 				return choice, nil
+			}
+			typed, reason, _ := strings.Cut(line, ":")
+			if choice, found := choose(question.Choices, strings.TrimSpace(typed)); found {
+				return choice + ":" + reason, nil
 			}
 		}
 	}

@@ -107,7 +107,12 @@ func (t transcript) writeHistory(p *page) {
 		p.message(m)
 		next = m.ID + 1
 	}
-	writeUpTo(next)
+	if writeUpTo(next); len(t.Pending) > 0 {
+		p.heading("it waits for an answer")
+		for line := range strings.SplitSeq(describePending(t.Pending), "\n") {
+			p.line(1, line)
+		}
+	}
 }
 
 func (p *page) message(m host.StoredMessage) {

@@ -21,6 +21,7 @@ type turnFlags struct {
 	state                     []string
 	wait                      time.Duration
 	quiet, json, usage, trace bool
+	pause, cancelPending      bool
 }
 
 // idFlag refuses "", which is what an unset shell variable gives: the turn would
@@ -39,8 +40,12 @@ func (f idFlag) Set(id string) error {
 }
 
 func (f *turnFlags) registerConversation(command *cobra.Command) {
+	command.Flags().Var(idFlag{&f.session}, "session", "continue the stored conversation of this `ID`, or begin it")
+	f.registerTurn(command)
+}
+
+func (f *turnFlags) registerTurn(command *cobra.Command) {
 	flags := command.Flags()
-	flags.Var(idFlag{&f.session}, "session", "continue the stored conversation of this `ID`, or begin it")
 	flags.Var(idFlag{&f.user}, "user", "the `ID` of the user, for user: state and memory (default \"default\")")
 	flags.StringArrayVar(&f.state, "state", nil, "set `KEY=VALUE` in state; a VALUE that is not JSON is a string")
 	flags.DurationVar(&f.wait, "wait", 2*time.Minute, "wait this `long` for another turn of the session to end; 0 fails at once")
@@ -48,6 +53,11 @@ func (f *turnFlags) registerConversation(command *cobra.Command) {
 
 func (f *turnFlags) register(command *cobra.Command) {
 	f.registerConversation(command)
+	command.Flags().BoolVar(&f.cancelPending, "cancel-pending", false, "if the session is paused, give up that turn and its questions")
+	f.registerOutput(command)
+}
+
+func (f *turnFlags) registerOutput(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print the final answer alone, and no handler's output")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object, and nothing else")
@@ -56,7 +66,7 @@ func (f *turnFlags) register(command *cobra.Command) {
 }
 
 func (f *turnFlags) turn() (host.Turn, error) {
-	turn := host.Turn{SessionID: f.session, UserID: f.user, Wait: cmp.Or(f.wait, -1)}
+	turn := host.Turn{SessionID: f.session, UserID: f.user, Wait: cmp.Or(f.wait, -1), Pause: f.pause, CancelPending: f.cancelPending}
 	for _, setting := range f.state {
 		change, err := parseStateSetting(setting)
 		if err != nil {

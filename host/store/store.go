@@ -44,7 +44,7 @@ type Writer interface {
 }
 
 // Lock is a held lock. Its writes fail with ErrLockLost once another holder
-// could have taken it.
+// could have taken it. A workflow's steps write through it at the same time.
 type Lock interface {
 	Writer
 	Unlock(ctx context.Context) error

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/agent/workflow"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox"
@@ -31,6 +32,7 @@ type Options struct {
 	SessionStore, ArtifactStore store.Store
 	NoWatch, WholeResults       bool
 	OnEvent                     func(pluginapi.Event)
+	ModelOnly                   bool
 
 	lineage
 }
@@ -103,19 +105,33 @@ func (a *Agent) emit(event pluginapi.Event) {
 
 // Check does what Open leaves for later, short of calling the model.
 func (a *Agent) Check(ctx context.Context) error {
-	g, err := a.acquire()
-	if err != nil {
+	member, err := a.checkOwn(ctx)
+	if err == nil {
+		err = member.CheckKeys(func(text string) { a.emit(pluginapi.Event{Type: pluginapi.WarningEvent, Text: text}) })
+	}
+	if errors.Is(err, ErrClosed) {
 		return err
 	}
+	return errors.Join(err, a.Storage.Check(ctx))
+}
+
+// checkOwn leaves out what a step has from its workflow.
+func (a *Agent) checkOwn(ctx context.Context) (member workflow.Member, _ error) {
+	g, err := a.acquire()
+	if err != nil {
+		return member, err
+	}
 	defer a.release(g)
-	err = errors.Join(g.Plugins.Prepare(ctx), a.Storage.Check(ctx))
+	if err = g.Plugins.Prepare(ctx); err == nil {
+		member, err = checkSteps(ctx, g)
+	}
 	if a.options.Omit == nil {
 		err = errors.Join(err, g.Plugins.CheckMentions())
 	}
 	if g.Model != nil {
 		err = errors.Join(err, g.Model.Check(ctx))
 	}
-	return err
+	return member, err
 }
 
 // Close waits for running turns to end, and frees everything.

@@ -56,7 +56,7 @@ func (a *Agent) CallTool(ctx context.Context, options turn.Options, name string,
 		direct.runID, direct.private = rand.Text(), map[string]map[string]json.RawMessage{}
 	}
 	before := maps.Clone(direct.private)
-	options.RunID = direct.runID
+	options.RunID, options.Keep = direct.runID, true
 	direct.mu.Unlock()
 	t, ctx, err := a.Begin(ctx, options)
 	if err != nil {

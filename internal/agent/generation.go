@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agenthost/agenthost/internal/agent/workflow"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model/provider"
 	"github.com/agenthost/agenthost/internal/plugin"
@@ -50,13 +51,18 @@ func (a *Agent) load(ctx context.Context, previous *Generation) (*Generation, er
 			return nil, err
 		}
 	}
+	if a.options.ModelOnly {
+		if cfg, err = modelOnly(cfg); err != nil {
+			return nil, err
+		}
+	}
 	if g.Config = cfg; previous == nil {
 		a.options.File = cmp.Or(cfg.File, a.options.File) // the process may change its folder
 		if a.name = cfg.Agent.Name; a.name == config.DefaultAgent {
 			a.name = cmp.Or(a.options.entry, a.name)
 		}
 	}
-	family, err := readFamily(cfg, a.options.guarded, a.playsScript())
+	family, err := a.readFamily(cfg)
 	a.watcher.follow(g.Loaded, slices.Concat(cfg.Files, localSources(cfg), family.files))
 	if err != nil {
 		return nil, err
@@ -64,7 +70,7 @@ func (a *Agent) load(ctx context.Context, previous *Generation) (*Generation, er
 
 	a.options.omitFrom(cfg) // only now: the files of an omitted entry stay guarded
 	g.guarded = family.guarded
-	around := plugin.Context{Guarded: family.guarded, Extra: a.subagents(cfg, family.guarded), NoOffloading: a.options.WholeResults}
+	around := plugin.Context{Guarded: family.guarded, Extra: a.members(cfg, family.guarded), NoOffloading: a.options.WholeResults}
 	around.Follow = func(paths []string) { a.watcher.follow(g.Loaded, paths) }
 	if previous != nil {
 		if cfg.Storage != previous.Config.Storage || cfg.Agent.Name != previous.Config.Agent.Name || cfg.Agent.App != previous.Config.Agent.App {
@@ -78,12 +84,18 @@ func (a *Agent) load(ctx context.Context, previous *Generation) (*Generation, er
 	if g.Plugins, err = a.options.Loader.Load(ctx, cfg, around); err != nil {
 		return nil, err
 	}
+	if len(cfg.Steps) > 0 {
+		if err := workflow.CheckPlugins(g.Plugins.Plugins); err != nil {
+			g.Plugins.Close()
+			return nil, err
+		}
+	}
 
 	var digests []string
 	for _, p := range g.Plugins.Plugins {
 		digests = append(digests, p.Digest)
 	}
-	g.inputs = fingerprintOf(g.modelInputs, cfg.Agent, cfg.State, cfg.Plugins, cfg.MCP, cfg.Subagents, digests, family.guarded)
+	g.inputs = fingerprintOf(g.modelInputs, cfg.Agent, cfg.State, cfg.Plugins, cfg.MCP, cfg.Subagents, cfg.Steps, digests, family.guarded)
 	return g, nil
 }
 
@@ -100,6 +112,18 @@ func (o Options) omitFrom(cfg *config.Config) {
 	cfg.Subagents = slices.DeleteFunc(cfg.Subagents, func(entry config.Subagent) bool {
 		return o.Omit(entry.Name, entry.File, subagentKind)
 	})
+}
+
+// modelOnly keeps a config's model or, for a workflow that has none, its last step's.
+func modelOnly(cfg *config.Config) (_ *config.Config, err error) {
+	for seen := map[string]bool{}; cfg.Model.Provider == "" && len(cfg.Steps) > 0 && !seen[cfg.File]; {
+		seen[cfg.File] = true
+		if cfg, err = config.Load(config.Options{File: cfg.Steps[len(cfg.Steps)-1].File}); err != nil {
+			return nil, err
+		}
+	}
+	cfg.Agent.Instruction, cfg.Agent.OutputKey = "", ""
+	return &config.Config{File: cfg.File, Dir: cfg.Dir, Files: cfg.Files, Getenv: cfg.Getenv, Agent: cfg.Agent, Model: cfg.Model, Storage: cfg.Storage}, nil
 }
 
 // localSources lists the files that a config names, which may be missing yet.
@@ -127,7 +151,9 @@ func (a *Agent) openModel(g, previous *Generation) (err error) {
 	}
 	g.modelInputs = fingerprintOf(cfg.Model, env, script)
 	switch {
-	case a.options.NoModel && (!a.options.scripted || cfg.Model.Provider != "script"):
+	case cfg.Model.Provider == "": // a workflow, or a step that uses its workflow's
+	case a.options.scripted && cfg.Model.Provider != "script":
+	case a.options.NoModel && !a.options.scripted && !a.options.step:
 	case previous != nil && previous.modelInputs == g.modelInputs:
 		g.Model = previous.Model
 	default:

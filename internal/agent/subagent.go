@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/lock"
 	"github.com/agenthost/agenthost/internal/config"
-	"github.com/agenthost/agenthost/internal/model"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/pluginapi"
 )
@@ -33,18 +33,14 @@ type lineage struct {
 	guarded plugin.Guarded
 	// scripted says that the user's script plays it, unless it has its own.
 	scripted bool
+	// step says that it is one, so its file needs no model.
+	step bool
+	// path is the handoffs that lead to it, and through the files that make them.
+	path, through []string
 }
 
 func (a *Agent) playsScript() bool {
 	return a.options.scripted || strings.HasPrefix(a.options.Model, "script:")
-}
-
-// scriptOf is a turn's scripted model, at that turn's place in the script.
-type scriptOf struct{ root *turn.Turn }
-
-func (s scriptOf) Stream(ctx context.Context, request *model.Request, onDelta func(model.Delta)) (*model.Response, error) {
-	request.Conversation = s.root.Conversation()
-	return s.root.Model.Stream(ctx, request, onDelta)
 }
 
 // family is an agent's config with those of all its subagents, at any depth. A
@@ -54,21 +50,71 @@ type family struct {
 	guarded plugin.Guarded
 }
 
-func readFamily(cfg *config.Config, above plugin.Guarded, scripted bool) (family, error) {
-	f := family{guarded: above.With(cfg)}
-	for pending := slices.Clone(cfg.Subagents); len(pending) > 0; pending = pending[1:] {
-		entry := pending[0]
-		if slices.Contains(f.files, entry.File) {
-			continue
+func (a *Agent) readFamily(cfg *config.Config) (family, error) {
+	f := family{guarded: a.options.guarded.With(cfg)}
+	configs := map[string]*config.Config{}
+	type parent struct {
+		*config.Config
+		// lends says that its steps have a model from above.
+		lends bool
+	}
+	pending := []parent{{cfg, a.options.step || a.options.NoModel}}
+	read := func(file string, noModel bool) (err error) {
+		if configs[file] != nil {
+			return nil
 		}
-		f.files = append(f.files, entry.File)
-		child, err := config.Load(config.Options{File: entry.File, NoModel: scripted})
-		if err != nil {
-			return f, fmt.Errorf("%s: subagent %s: %w", entry.Where, entry.Name, err)
+		f.files = append(f.files, file)
+		if configs[file], err = config.Load(config.Options{File: file, NoModel: noModel || a.playsScript()}); err == nil {
+			f.guarded, pending = f.guarded.With(configs[file]), append(pending, parent{configs[file], noModel})
 		}
-		f.guarded, pending = f.guarded.With(child), append(pending, child.Subagents...)
+		return err
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		above := pending[0]
+		for _, entry := range above.Subagents {
+			err := read(entry.File, false)
+			if err == nil && entry.Handoff && len(configs[entry.File].Steps) > 0 {
+				err = errors.New("a workflow could never hand the conversation back; remove handoff")
+			}
+			if err != nil {
+				return f, fmt.Errorf("%s: subagent %s: %w", entry.Where, entry.Name, err)
+			}
+		}
+		for _, step := range above.Steps {
+			if err := read(step.File, above.lends || above.Model.Provider != ""); err != nil {
+				return f, fmt.Errorf("%s: step %s: %w", step.Where, step.Name, err)
+			}
+		}
+	}
+	sound := map[string]bool{}
+	for _, file := range f.files {
+		if err := checkNesting(configs[file], configs, nil, sound); err != nil {
+			return f, err
+		}
 	}
 	return f, nil
+}
+
+// members are the other agents that a config names.
+func (a *Agent) members(cfg *config.Config, guarded plugin.Guarded) []*plugin.Plugin {
+	return slices.Concat(a.subagents(cfg, guarded), a.handoffs(cfg, guarded), a.steps(cfg, guarded))
+}
+
+func (a *Agent) member(name, file string, guarded plugin.Guarded) *subagent {
+	return &subagent{name: name, options: Options{
+		Options: config.Options{File: file, NoModel: a.playsScript()},
+		Loader:  a.options.Loader, NoWatch: a.options.NoWatch, OnEvent: prefixed("subagent", name, a.emit),
+		lineage: lineage{entry: name, depth: a.options.depth, guarded: guarded, scripted: a.playsScript()},
+	}}
+}
+
+func memberOf(set *plugin.Set, kind plugin.Kind, name string) *subagent {
+	for _, p := range set.Plugins {
+		if s, is := p.Runner.(*subagent); is && p.Kind == kind && p.Name() == name {
+			return s
+		}
+	}
+	return nil
 }
 
 // subagents leaves out those that would be too deep, so the model is not offered them.
@@ -78,6 +124,11 @@ func (a *Agent) subagents(cfg *config.Config, guarded plugin.Guarded) []*plugin.
 	}
 	var plugins []*plugin.Plugin
 	for _, entry := range cfg.Subagents {
+		if entry.Handoff {
+			continue
+		}
+		s := a.member(entry.Name, entry.File, guarded)
+		s.options.depth++
 		plugins = append(plugins, &plugin.Plugin{
 			Entry: config.Plugin{Where: entry.Where, Name: entry.Name, Source: entry.File, MaxOutput: subagentOutput},
 			Kind:  subagentKind,
@@ -85,11 +136,7 @@ func (a *Agent) subagents(cfg *config.Config, guarded plugin.Guarded) []*plugin.
 				Description: entry.Description,
 				Tools:       []pluginapi.ToolSpec{{Name: entry.Name, Description: entry.Description, Schema: json.RawMessage(subagentSchema)}},
 			},
-			Runner: &subagent{name: entry.Name, options: Options{
-				Options: config.Options{File: entry.File, NoModel: a.playsScript()},
-				Loader:  a.options.Loader, NoWatch: a.options.NoWatch, OnEvent: prefixed(entry.Name, a.emit),
-				lineage: lineage{entry: entry.Name, depth: a.options.depth + 1, guarded: guarded, scripted: a.playsScript()},
-			}},
+			Runner: s,
 		})
 	}
 	return plugins
@@ -115,11 +162,11 @@ func (g *Generation) updateSubagents(ctx context.Context, old *Generation, rerea
 }
 
 // prefixed passes on the events of a subagent that its parent's user should see.
-func prefixed(name string, emit func(pluginapi.Event)) func(pluginapi.Event) {
+func prefixed(noun, name string, emit func(pluginapi.Event)) func(pluginapi.Event) {
 	return func(event pluginapi.Event) {
 		switch event.Type {
 		case pluginapi.WarningEvent, pluginapi.ProgressEvent, pluginapi.SwapEvent:
-			emit(pluginapi.Event{Type: event.Type, Agent: event.Agent, IsError: event.IsError, Plugin: name, Text: "subagent " + name + ": " + event.Text})
+			emit(pluginapi.Event{Type: event.Type, Agent: event.Agent, IsError: event.IsError, Plugin: name, Text: noun + " " + name + ": " + event.Text})
 		}
 	}
 }
@@ -130,33 +177,67 @@ type subagent struct {
 	opening lock.Mutex
 	options Options
 	agent   *Agent
+	// handoff, if set, is what a call does instead.
+	handoff *handoff
 }
 
 func (s *subagent) Run(ctx context.Context, call *pluginapi.Call, caller plugin.Caller) (pluginapi.Reply, error) {
+	if s.handoff != nil {
+		if err := s.Prepare(ctx); err != nil {
+			return pluginapi.Reply{}, err
+		}
+		return s.handoff.Run(ctx, call, caller)
+	}
 	var arguments struct{ Prompt string }
 	if err := errors.Join(json.Unmarshal(call.Tool.Input, &arguments), s.Prepare(ctx)); err != nil {
 		return pluginapi.Reply{}, err
 	}
-	parent := dispatch.TurnOf(caller)
-	outcome := s.agent.Run(ctx, turn.Options{
-		Parent: parent, UserID: parent.UserID, OnEvent: prefixed(s.name, parent.Emit),
-		OnAsk: func(ctx context.Context, plugin string, question pluginapi.Question) (string, error) {
-			return parent.Ask(ctx, s.name+"/"+plugin, question)
-		},
-	}, Prompt{Text: arguments.Prompt})
-	caller.Spend(outcome.Usage)
+	parent, place := dispatch.TurnOf(caller), cmp.Or(dispatch.PlaceOf(caller), &dispatch.Place{})
+	inner := turn.Inner{Speaker: parent.Below(s.name)}
+	if place.Number > 1 {
+		inner.Speaker += fmt.Sprintf("[%d]", place.Number)
+	}
+	if place.Inside {
+		inner.Key = place.Key
+	}
+	outcome := s.agent.Run(ctx, s.within(parent, inner, prefixed("subagent", s.name, parent.Emit)), Prompt{Text: arguments.Prompt})
+	if outcome.Usage != (pluginapi.Usage{}) {
+		caller.Spend(less(outcome.Usage, place.Spent))
+		place.Spent = outcome.Usage
+	}
 	if outcome.Err != nil {
 		return pluginapi.Reply{}, outcome.Err
 	}
-	text, unfinished := outcome.Text, outcome.StopReason != pluginapi.StopEndTurn && outcome.StopReason != pluginapi.StopSequence
-	if strings.TrimSpace(text) == "" { // a model may give its finding beside a tool call, and add nothing
-		text = cmp.Or(strings.Join(outcome.Said, "\n\n"), "(no answer)")
+	if place.Pending = outcome.Pending; outcome.StopReason == pluginapi.StopPaused {
+		return pluginapi.Reply{Decision: pluginapi.Ask, Question: &pluginapi.Question{Text: s.name + " has a question"}}, nil
 	}
+	text, unfinished := cmp.Or(outcome.Finding(), "(no answer)"), !outcome.Answered()
 	if unfinished {
 		text = fmt.Sprintf("The subagent stopped early (%s). Its last reply: %s", outcome.StopReason, text)
 	}
 	return pluginapi.Reply{Decision: pluginapi.Continue, Content: []pluginapi.Block{pluginapi.Text(text)}, IsError: &unfinished}, nil
 }
+
+// within returns the options of a turn under another.
+func (s *subagent) within(parent *turn.Turn, inner turn.Inner, onEvent func(pluginapi.Event)) turn.Options {
+	if inner.Key != "" {
+		inner.Key = fmt.Sprintf("%.12x", sha256.Sum256([]byte(inner.Key)))
+	}
+	options := turn.Options{Parent: parent, UserID: parent.UserID, Inner: inner, OnEvent: onEvent}
+	if parent.OnAsk != nil {
+		options.OnAsk = func(ctx context.Context, plugin string, question pluginapi.Question) (string, error) {
+			return parent.Ask(ctx, s.name+"/"+plugin, question)
+		}
+	}
+	return options
+}
+
+func less(all, part pluginapi.Usage) pluginapi.Usage {
+	return all.Add(pluginapi.Usage{InputTokens: -part.InputTokens, OutputTokens: -part.OutputTokens, CacheReadTokens: -part.CacheReadTokens, CacheWriteTokens: -part.CacheWriteTokens})
+}
+
+// Resumable is for dispatch.CanResume.
+func (s *subagent) Resumable() bool { return s.handoff == nil }
 
 func (s *subagent) Prepare(ctx context.Context) error {
 	return s.opening.Do(ctx, func() (err error) {

@@ -14,11 +14,9 @@ import (
 	"github.com/agenthost/agenthost/internal/agent/telemetry"
 	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/model"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
-
-// unlimitedContext stands in for the context size where there is no model.
-const unlimitedContext = 1 << 30
 
 // Prompt is what a turn is to answer. host.Turn explains the fields.
 type Prompt struct {
@@ -26,6 +24,10 @@ type Prompt struct {
 	Attachments []api.Block
 	State       []api.StateChange
 	Schema      json.RawMessage
+	// Resume, with any Answers, takes the place of all but State.
+	Resume        bool
+	Answers       map[string]string
+	CancelPending bool
 }
 
 // Run runs a turn.
@@ -52,10 +54,13 @@ func (a *Agent) run(ctx context.Context, options turn.Options, prompt Prompt) (o
 	if strings.TrimSpace(prompt.Text) != "" {
 		in.Prompt = slices.Insert(in.Prompt, 0, api.Text(prompt.Text))
 	}
-	if len(in.Prompt) == 0 {
+	if len(in.Prompt) == 0 && !prompt.Resume {
 		return outcome, Invalid(errors.New("the prompt is empty"))
 	}
-	if a.options.NoModel && !a.options.scripted {
+	if err := a.checkLasting(ctx, options, prompt); err != nil {
+		return outcome, err
+	}
+	if a.options.NoModel && !a.options.scripted && !a.options.step {
 		return outcome, Invalid(errors.New("the agent was opened without a model"))
 	}
 	if prompt.Schema != nil {
@@ -64,12 +69,22 @@ func (a *Agent) run(ctx context.Context, options turn.Options, prompt Prompt) (o
 		}
 	}
 
+	options.Keep = prompt.Resume
 	t, ctx, err := a.Begin(ctx, options)
 	if err != nil {
 		return outcome, err
 	}
 	defer t.Close()
+	if err := admit(t, prompt, &in); err != nil {
+		return loop.Outcome{Pending: t.Session.Pending(), Stored: t.Session.State().Stored()}, err
+	}
+	if len(t.Config.Steps) > 0 {
+		in.Workflow = runWorkflow
+	} else if t.Model == nil {
+		return outcome, errors.New(t.Config.File + " has no [model] table, and nor has its workflow")
+	}
 	outcome = loop.Run(ctx, t, in)
+	outcome.Unused = t.Bookmarks.Unused(t.Conversation())
 	if t.SessionID == "" {
 		t.Plugins.Release(t.Conversation())
 	} else if !t.Session.Discarded() {
@@ -86,25 +101,22 @@ func (a *Agent) run(ctx context.Context, options turn.Options, prompt Prompt) (o
 
 // Begin begins a turn on the current generation. The caller must defer its Close.
 func (a *Agent) Begin(ctx context.Context, options turn.Options) (*turn.Turn, context.Context, error) {
-	// An idle agent takes up a change first, so that an edit shows in the very
-	// next turn. A busy one leaves that to the watcher, and keeps nobody waiting.
-	stale := a.running.Add(1) == 1 && !a.options.NoWatch && !a.catchUp(ctx)
-	g, err := a.acquire()
+	var above turn.Loan
+	if options.Parent != nil {
+		options.Lasting, above = options.Parent.Lasting, options.Parent.Lends
+	} else {
+		options.Bookmarks = &model.Bookmarks{}
+	}
+	options.RunID = cmp.Or(options.RunID, options.Key, rand.Text())
+	on, stale, err := a.hold(ctx, options, above)
 	if err != nil {
-		a.running.Add(-1)
 		return nil, nil, err
 	}
-	on := turn.Agent{Name: a.name, Config: g.Config, Plugins: g.Plugins, Storage: a.Storage, ContextTokens: unlimitedContext, Release: func() {
-		a.release(g)
-		a.running.Add(-1)
-	}}
-	if g.Model != nil {
-		on.Model = telemetry.Model{Model: g.Model, Config: &g.Config.Model, Session: options.SessionID, MaxTokens: g.Model.MaxTokens()}
-		on.ContextTokens = g.Model.ContextTokens()
-	} else if a.options.scripted && options.Parent.Root().Model != nil {
-		on.Model, on.ContextTokens = scriptOf{options.Parent.Root()}, options.Parent.Root().ContextTokens
+	if options.Step {
+		on.Storage = options.Parent.Storage
 	}
-	options.RunID = cmp.Or(options.RunID, rand.Text())
+	first := on
+	on.Peer = func(ctx context.Context, path []string) (turn.Agent, error) { return peer(ctx, first, path, options) }
 	t, ctx, err := turn.Begin(ctx, on, options)
 	if stale && err == nil && ctx.Err() == nil {
 		t.Warn("a reload is still under way, so this turn runs with the plugins as they were")
@@ -112,8 +124,27 @@ func (a *Agent) Begin(ctx context.Context, options turn.Options) (*turn.Turn, co
 	return t, ctx, Exported(err)
 }
 
+// hold takes the current generation for a turn, until its Release. stale says that a reload is under way.
+func (a *Agent) hold(ctx context.Context, options turn.Options, above turn.Loan) (_ turn.Agent, stale bool, _ error) {
+	// An idle agent takes up a change first, so that an edit shows in the very
+	// next turn. A busy one leaves that to the watcher, and keeps nobody waiting.
+	stale = a.running.Add(1) == 1 && !a.options.NoWatch && !a.catchUp(ctx)
+	g, err := a.acquire()
+	if err != nil {
+		a.running.Add(-1)
+		return turn.Agent{}, false, err
+	}
+	on := turn.Agent{Name: a.name, Config: g.Config, Plugins: g.Plugins, Storage: cmp.Or(options.Scratch, a.Storage), Release: func() {
+		a.release(g)
+		a.running.Add(-1)
+	}}
+	a.giveModel(&on, g, options, above)
+	return on, stale, nil
+}
+
 // SetState changes a session's state between turns, and returns all of it.
 func (a *Agent) SetState(ctx context.Context, options turn.Options, changes []api.StateChange) (map[string]json.RawMessage, error) {
+	options.Keep = true
 	t, ctx, err := a.Begin(ctx, options)
 	if err != nil {
 		return nil, err

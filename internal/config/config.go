@@ -26,6 +26,7 @@ type Config struct {
 	Plugins   []Plugin
 	MCP       []MCP
 	Subagents []Subagent
+	Steps     []Step // any make it a workflow
 }
 
 // Agent is the [agent] table.
@@ -156,4 +157,5 @@ type Subagent struct {
 	Name        string // name: the tool's
 	Description string // description
 	File        string // config: an absolute path
+	Handoff     bool   // handoff: it takes over the conversation
 }

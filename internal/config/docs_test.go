@@ -17,6 +17,8 @@ func TestTheManualHasEveryKeyAndItsExamplesLoad(t *testing.T) {
 	}
 	page := string(data)
 	for heading, fields := range map[string][]field{
+		"[[step]]": new(Step).fields(),
+
 		"[agent]": new(Agent).fields(), "[model]": new(Model).fields(), "[storage]": new(Storage).fields(),
 		"[[plugin]]": new(Plugin).fields(), "allow": new(Allow).fields(), "[[plugin.tool]]": new(Tool).fields(),
 		"[[mcp]]": new(MCP).fields(), "[[subagent]]": new(Subagent).fields(),

@@ -75,9 +75,10 @@ func Load(opts Options) (*Config, error) {
 	root.table(topLevel, cfg.fields(func(v value) { cfg.Model.decode(v, override, !opts.NoModel) }))
 	if override != nil {
 		cfg.Model.Provider, cfg.Model.ID = override.Provider, override.ID
-	} else if !opts.NoModel && !root.has("model") {
+	} else if !opts.NoModel && !root.has("model") && !root.has("step") {
 		root.fail("no [model] table; add one with provider and id, or pass --model PROVIDER:ID")
 	}
+	cfg.checkWorkflow(root)
 	if err := d.err(); err != nil {
 		return nil, err
 	}
@@ -108,6 +109,7 @@ func (c *Config) fields(decodeModel func(value)) []field {
 		{"agent", func(v value) { v.table(agentTitle, c.Agent.fields()) }},
 		{"model", decodeModel},
 		{"storage", func(v value) { v.table(storageTitle, c.Storage.fields()) }},
+		set("step", &c.Steps, entries("step", decodeStep, func(s Step) string { return s.Name })),
 		set("state", &c.State, tableOf(`{ key = "value" }`, value.json)),
 		set("plugin", &c.Plugins, entries("plugin", decodePlugin, func(p Plugin) string { return p.Name })),
 		set("mcp", &c.MCP, entries("mcp", decodeMCP, func(m MCP) string { return m.Name })),

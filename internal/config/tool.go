@@ -213,6 +213,7 @@ func (s *Subagent) fields() []field {
 		set("name", &s.Name, value.toolName),
 		set("description", &s.Description, value.text),
 		set("config", &s.File, existing("file")),
+		set("handoff", &s.Handoff, value.boolean),
 	}
 }
 

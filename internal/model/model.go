@@ -27,6 +27,9 @@ type Request struct {
 	// Conversation tells concurrent conversations apart. The script provider
 	// keeps its position under it.
 	Conversation string
+	// Speaker is the step or subagent that asks, and Bookmarks the turn's. Only scripts use them.
+	Speaker   string
+	Bookmarks *Bookmarks
 	// OnRepair, if set, hears of each repair to Messages that the user should
 	// know of. A fault that stays in the history is reported on every call.
 	OnRepair func(note string)

@@ -60,6 +60,12 @@ func Open(ctx context.Context, cfg *config.Config, sessionStore, artifactStore s
 	return s, nil
 }
 
+// Scratch returns a storage in memory.
+func Scratch() *Storage {
+	s, _ := Open(context.Background(), &config.Config{}, stores.NewMemory(), stores.NewMemory()) // it has nothing to open
+	return s
+}
+
 // Check lists, writes and deletes in each store, and leaves nothing behind.
 func (s *Storage) Check(ctx context.Context) (failures error) {
 	for _, space := range s.spaces {

@@ -168,3 +168,23 @@ func TestAWriteThatDoesNotFitFailsTheTurnAndLosesNothing(t *testing.T) {
 	p.run(withTool("after", 1))
 	p.expectTurns(p.stored(), "before", "after")
 }
+
+func TestResumeAfterARealKillRepeatsNoStepAndNoTool(t *testing.T) {
+	t.Parallel()
+	address, reached, requests := slowSite(t)
+	p := newProject(t, fmt.Sprintf(`step = [
+		{ name = "one", config = "step.toml", prompt = "one" },
+		{ name = "two", config = "step.toml", after = ["one"], prompt = 'pay fetch {"url":"http://%s/pay"}' },
+		{ name = "three", config = "step.toml", after = ["two"], prompt = "three" }]`, address))
+	agenttest.Write(t, filepath.Join(p.dir, "step.toml"), builtin("fetch", "")+fmt.Sprintf("timeout = '10m'\nallow = { hosts = [%q] }\n", address))
+	victim := p.start("Go.")
+	p.await(reached)
+	p.check(victim.Process.Kill())
+	_ = victim.Wait()
+
+	resumed := p.command("resume", "s")
+	p.check(resumed.Start())
+	p.equal(p.finish(resumed).stdout.String(), "re three\n")
+	p.contains(resumed.stderr.String(), `step two: the last turn stopped during a call of "fetch"; its outcome is unknown`)
+	p.equal(fmt.Sprint(requests.Load(), len(p.model.Requests())), "1 4")
+}

@@ -84,10 +84,12 @@ func (d *Dispatcher) ChangeState(ctx context.Context, author string, changes []a
 	return err
 }
 
-// Save makes the turn so far durable, with the calls that are yet to be approved.
-func (d *Dispatcher) Save(ctx context.Context, unapproved []string) error {
+// Save makes the turn so far durable. Unless it is forced, a change of progress alone does not call for that.
+func (d *Dispatcher) Save(ctx context.Context, force bool) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.Session.SetUnapproved(unapproved)
+	if force {
+		return d.Session.SaveProgress(ctx)
+	}
 	return d.Session.Commit(ctx)
 }

@@ -74,21 +74,31 @@ func (v Verdict) Explain(verb string) string {
 // reply, so that later ones and the caller see the patches before them. An
 // error is a failure that may not be skipped, or that of ctx.
 func (d *Dispatcher) Fire(ctx context.Context, call *api.Call) (Verdict, error) {
-	verdict := Verdict{Reply: api.Reply{Decision: api.Continue}}
-	for _, p := range d.Plugins.Subscribers(call.Hook) {
+	return d.FireAt(ctx, call, nil)
+}
+
+// FireAt is Fire where the turn can pause: its error is then ErrPaused. Given the
+// same place, and the call as it was left, it goes on from there.
+func (d *Dispatcher) FireAt(ctx context.Context, call *api.Call, place *Place) (Verdict, error) {
+	subscribers, verdict := d.remaining(call.Hook, place)
+	for _, p := range subscribers {
 		d.measure(call)
 		wanted, modify := contract.Wants(p.Manifest.Hooks, call)
 		if !wanted || call.Hook == api.StreamEvent && d.muted[p] {
 			continue
 		}
 		traced, end := telemetry.Hook(ctx, p.Name(), call)
-		reply, err := d.settle(traced, d.invoke(traced, p, *call, modify))
+		reply, err := d.settle(traced, d.invoke(traced, p, *call, modify, place))
 		end(reply, err)
 		if err != nil {
 			if err := d.failed(ctx, p, call.Hook, modify, err); err != nil {
 				return Verdict{}, err
 			}
 			continue
+		}
+		if reply.Decision == api.Ask {
+			place.ReplacedBy = verdict.Plugin
+			return Verdict{}, ErrPaused
 		}
 		if reply.Decision != api.Continue && reply.Decision != api.Allow {
 			return Verdict{Reply: reply, Plugin: p.Name()}, nil
@@ -107,7 +117,7 @@ func (d *Dispatcher) Try(ctx context.Context, p *plugin.Plugin, call *api.Call) 
 	d.measure(call)
 	wanted, modify := contract.Wants(p.Manifest.Hooks, call)
 	if wanted {
-		reply, err = d.settle(ctx, d.invoke(ctx, p, *call, modify))
+		reply, err = d.settle(ctx, d.invoke(ctx, p, *call, modify, nil))
 	}
 	return reply, wanted, err
 }

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/agenthost/agenthost/internal/base/contract"
-	"github.com/agenthost/agenthost/internal/base/termsafe"
 	"github.com/agenthost/agenthost/internal/base/textenc"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/storage/state"
@@ -28,7 +26,9 @@ type invocation struct {
 	call   api.Call // with bodies, and with the answers so far
 	modify bool
 	took   time.Duration
-	acted  bool // see caller
+	acted  bool   // see caller
+	place  *Place // nil where the turn cannot pause
+	reason string // the user's, for the last answer
 
 	caller *caller
 	reply  api.Reply
@@ -36,12 +36,17 @@ type invocation struct {
 }
 
 // invoke runs a call to its final reply, putting any questions to the user. It
-// changes nothing in the turn, so tools can do it side by side.
-func (d *Dispatcher) invoke(ctx context.Context, p *plugin.Plugin, call api.Call, modify bool) *invocation {
-	v := &invocation{plugin: p, call: call, modify: modify}
+// changes nothing in the turn, so tools can do it side by side. The reply is
+// still Ask if the turn is to pause.
+func (d *Dispatcher) invoke(ctx context.Context, p *plugin.Plugin, call api.Call, modify bool, place *Place) *invocation {
+	v := &invocation{plugin: p, call: call, modify: modify, place: place}
+	if d.Pause && place != nil {
+		d.recall(v)
+	}
 	for {
 		d.run(ctx, v)
 		if v.err != nil || v.reply.Decision != api.Ask {
+			v.addReason()
 			return v
 		}
 		v.caller.discard(ctx)
@@ -49,13 +54,15 @@ func (d *Dispatcher) invoke(ctx context.Context, p *plugin.Plugin, call api.Call
 			v.err = fmt.Errorf("it asked more than %d questions in one call", maxQuestions)
 			return v
 		}
-		v.call.Answers = append(slices.Clip(v.call.Answers), d.ask(ctx, p, *v.reply.Question))
+		if !d.ask(ctx, v) {
+			return v
+		}
 	}
 }
 
 func (d *Dispatcher) run(ctx context.Context, v *invocation) {
 	p := v.plugin
-	v.caller = &caller{d: d, plugin: p, bodies: contract.Bodies{Decode: textenc.AppendBlock}}
+	v.caller = &caller{d: d, plugin: p, place: v.place, bodies: contract.Bodies{Decode: textenc.AppendBlock}}
 	if v.err = ctx.Err(); v.err != nil {
 		return
 	}
@@ -93,32 +100,11 @@ func (v *invocation) check() error {
 	return contract.CheckReply(v.call.Hook, v.modify, &v.reply)
 }
 
-func (d *Dispatcher) ask(ctx context.Context, p *plugin.Plugin, question api.Question) api.Answer {
-	question.Text = termsafe.Strip(question.Text)
-	choices := question.Choices
-	question.Choices = nil
-	for _, choice := range choices {
-		question.Choices = append(question.Choices, termsafe.Strip(choice))
-	}
-	text, err := d.Ask(ctx, p.Name(), question)
-	if err != nil {
-		return api.Answer{}
-	}
-	if len(choices) == 0 {
-		return api.Answer{Answered: true, Text: text}
-	}
-	if i := slices.IndexFunc(question.Choices, func(choice string) bool { return strings.EqualFold(choice, text) }); i >= 0 {
-		return api.Answer{Answered: true, Text: choices[i]}
-	}
-	d.Emit(api.Event{Type: api.WarningEvent, Plugin: p.Name(), Text: fmt.Sprintf("%.40q is not one of the choices %q, so the question stays unanswered", text, question.Choices)})
-	return api.Answer{}
-}
-
 // settle commits an invocation's reply. If a compare-and-set fails, it runs the
 // call again, unless the call has acted on the world.
 func (d *Dispatcher) settle(ctx context.Context, v *invocation) (api.Reply, error) {
 	for conflicts := 1; ; conflicts++ {
-		if v.err == nil {
+		if v.err == nil && v.reply.Decision != api.Ask {
 			v.err = d.commit(ctx, v)
 		}
 		if errors.Is(v.err, state.ErrConflict) && v.acted && v.call.Hook == api.RunTool {
@@ -136,7 +122,7 @@ func (d *Dispatcher) settle(ctx context.Context, v *invocation) (api.Reply, erro
 		}
 		// Writers that collided must not all come back at the same moment.
 		time.Sleep(rand.N(time.Duration(conflicts*conflicts) * time.Millisecond))
-		v = d.invoke(ctx, v.plugin, v.call, v.modify)
+		v = d.invoke(ctx, v.plugin, v.call, v.modify, v.place)
 	}
 
 	trace := api.Event{Type: api.HookEvent, Plugin: v.plugin.Name(), Hook: v.call.Hook, Tool: v.call.Tool, Duration: v.took}

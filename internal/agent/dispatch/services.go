@@ -33,6 +33,7 @@ type caller struct {
 	d      *Dispatcher
 	plugin *plugin.Plugin
 	bodies contract.Bodies
+	place  *Place
 
 	putBytes, heldBytes  int64
 	modelCalls, searches int

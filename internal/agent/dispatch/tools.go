@@ -72,7 +72,7 @@ type ToolRun struct {
 }
 
 // StartTool runs a tool in the background, and calls onDone when it has ended.
-func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.ToolCall, onDone func()) *ToolRun {
+func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.ToolCall, place *Place, onDone func()) *ToolRun {
 	call := api.Call{Hook: api.RunTool, Tool: &use}
 	if d.storesLargeResults(use) {
 		call.WholeUpTo = int(min(tool.Plugin.Entry.MaxOutput, math.MaxInt32))
@@ -92,7 +92,7 @@ func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.T
 			<-before.done
 		}
 		ctx, end := telemetry.Tool(ctx, tool.Plugin.Name(), tool.Name, use.ID)
-		run.invocation = d.invoke(ctx, tool.Plugin, call, true)
+		run.invocation = d.invoke(ctx, tool.Plugin, call, true, place)
 		end(run.invocation.reply, run.invocation.err)
 	})
 	return run

@@ -6,12 +6,15 @@ package loop
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
 	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/textenc"
+	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/model"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/storage/history"
 	"github.com/agenthost/agenthost/internal/storage/session"
@@ -24,6 +27,10 @@ type Input struct {
 	State  []api.StateChange
 	// Format is nil unless the answer must fit a schema.
 	Format *Format
+	// Resume goes on with the session's unfinished turn, in the place of Prompt.
+	Resume bool
+	// Workflow, if set, finds the answer in the model's place.
+	Workflow func(context.Context, Work) (answer json.RawMessage, _ session.Tally, _ error)
 }
 
 type loop struct {
@@ -36,8 +43,16 @@ type loop struct {
 	closing   context.Context
 	preloaded map[*plugin.Plugin]bool
 
-	// unapproved are the ids of the newest reply's calls that no authorizer has let run.
-	unapproved []string
+	// progress is the session's, for another process to go on from.
+	progress *session.Progress
+	// place holds a question at any hook that is not a call's.
+	place dispatch.Place
+	batch batch
+	// limits are those of the agent that the turn began with, and holder the handoffs since.
+	limits config.Agent
+	holder []string
+	// bySteps is what the plugins of a workflow's steps have spent.
+	bySteps map[string]api.Usage
 
 	task     *api.Message // the prompt, once it is in the log
 	reply    *api.Message // the newest reply
@@ -55,11 +70,15 @@ type loop struct {
 func Run(ctx context.Context, owner *turn.Turn, in Input) Outcome {
 	t, ctx, finish := start(ctx, owner, in)
 	defer finish()
-	t.preload(ctx, t.Plugins.Subscribers(api.StreamEvent)...)
-	t.stream(ctx, api.Event{Type: api.TurnStartEvent})
-
+	if p := t.Session.Progress(); in.Resume && p.Done != nil {
+		return t.recall(ctx, p)
+	}
 	answered, err := t.begin(ctx)
-	for retries := 0; ; retries++ {
+	retries := 0
+	if t.place.Hook == api.AfterInvocation {
+		retries = t.place.Retries
+	}
+	for ; ; retries++ {
 		if err == nil && !answered {
 			err = t.converse(ctx)
 		}
@@ -76,19 +95,20 @@ func Run(ctx context.Context, owner *turn.Turn, in Input) Outcome {
 
 // converse is the agent loop.
 func (t *loop) converse(ctx context.Context) error {
+	if t.Workflow != nil {
+		return t.work(ctx)
+	}
 	for {
-		if err := t.checkLimits(ctx); err != nil {
-			return err
-		}
-		reply, err := t.askModel(ctx)
+		reply, err := t.nextReply(ctx)
 		if errors.Is(err, errRepeat) {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		stored, err := t.addReply(reply.Content, &reply.Usage)
-		stop, answered := cmp.Or(err, stopFor(reply.StopReason)), false
+		cut := stopFor(reply.StopReason)
+		stored, err := t.addFromModel(reply.Content, &reply.Usage, cut == nil)
+		stop, answered := cmp.Or(err, cut), false
 		if calls := t.callsIn(reply.Content); stored && len(calls) > 0 {
 			stop = t.runTools(ctx, calls, stop)
 		} else if stop == nil {
@@ -103,6 +123,20 @@ func (t *loop) converse(ctx context.Context) error {
 	}
 }
 
+// nextReply asks the model, unless a reply has waited at after_model.
+func (t *loop) nextReply(ctx context.Context) (reply *model.Response, err error) {
+	if held := t.place; held.Hook == api.AfterModel {
+		t.streamWhole(ctx, held.Content)
+		reply, err = t.afterModel(&model.Response{Content: held.Content, StopReason: held.StopReason, Usage: held.Usage}, nil)
+	} else if err = t.follow(ctx, t.Session.Holder()); err == nil {
+		if err = t.checkLimits(ctx); err == nil {
+			reply, err = t.askModel(ctx)
+		}
+	}
+	t.leavePlace(err)
+	return reply, err
+}
+
 // readPrompt makes the prompt's text Unicode, and tells the user of any guess.
 func (t *loop) readPrompt() (blocks []api.Block) {
 	for _, block := range t.Prompt {
@@ -114,18 +148,45 @@ func (t *loop) readPrompt() (blocks []api.Block) {
 	return blocks
 }
 
-// begin puts the prompt into the log. A plugin may answer it in the model's place.
+// begin brings the turn to where the model is next, or to its answer.
 func (t *loop) begin(ctx context.Context) (answered bool, err error) {
-	if err := t.hooks.SetUserState(ctx, t.State); err != nil {
+	if t.Resume {
+		return t.resume(ctx)
+	}
+	err = t.follow(ctx, t.Session.Holder())
+	if t.announce(ctx); err == nil {
+		err = t.hooks.SetUserState(ctx, t.State)
+	}
+	if err != nil {
 		return false, StateError{err}
 	}
-	call := api.Call{Hook: api.BeforeInvocation, Message: &api.Message{Role: api.User, Content: t.readPrompt()}}
-	verdict, err := t.hooks.Fire(ctx, &call)
+	if err := t.Session.Abandon(t.closing); err != nil {
+		return false, StateError{err}
+	}
+	t.setOut()
+	return t.takePrompt(ctx, t.readPrompt())
+}
+
+func (t *loop) announce(ctx context.Context) {
+	t.preload(ctx, t.Plugins.Subscribers(api.StreamEvent)...)
+	t.stream(ctx, api.Event{Type: api.TurnStartEvent})
+}
+
+// takePrompt puts the prompt into the log. A plugin may answer it in the model's place.
+func (t *loop) takePrompt(ctx context.Context, prompt []api.Block) (answered bool, err error) {
+	call := api.Call{Hook: api.BeforeInvocation, Message: &api.Message{Role: api.User, Content: prompt}}
+	verdict, err := t.hooks.FireAt(ctx, &call, &t.place)
+	if t.leavePlace(err); paused(err) {
+		t.place.Content = session.Storable(api.User, call.Message.Content...)
+	}
 	if err != nil {
 		return false, err
 	}
 	if verdict.Decision == api.Cancel {
 		return false, cancelled(verdict)
+	}
+	if err := t.anticipate(); err != nil {
+		return false, err
 	}
 	if t.task, err = t.add(api.User, call.Message.Content, nil); err != nil {
 		return false, err
@@ -143,14 +204,27 @@ func (t *loop) begin(ctx context.Context) (answered bool, err error) {
 
 // review fires after_invocation, and returns what a plugin wants said next.
 func (t *loop) review(retries int) []api.Block {
+	if t.StopReason == api.StopPaused || errors.As(t.Err, new(StateError)) && t.Session.Progress() != nil {
+		return nil // the turn that the session has is not over
+	}
 	call := api.Call{Hook: api.AfterInvocation, StopReason: t.StopReason, Usage: t.total(), Error: t.errorText(), Retries: retries}
 	if t.reply != nil {
 		final := *t.reply
 		call.Message = &final
 	}
-	verdict, err := t.hooks.Fire(t.closing, &call)
-	if err != nil && t.Err == nil {
+	place := &t.place
+	if !t.Answered() {
+		place = nil // there is nothing to come back to
+	}
+	verdict, err := t.hooks.FireAt(t.closing, &call, place)
+	if t.leavePlace(err); paused(err) {
+		t.StopReason = api.StopPaused
+	} else if err != nil && t.Err == nil {
 		t.StopReason, t.Err = api.StopError, err
+	}
+	if verdict.Decision == api.Retry && t.Workflow != nil {
+		t.Warn(verdict.Plugin + " asked for a retry, but a workflow repeats only by its steps' repeat")
+		return nil
 	}
 	if verdict.Decision != api.Retry || t.task == nil {
 		return nil
@@ -160,14 +234,30 @@ func (t *loop) review(retries int) []api.Block {
 
 // add stores a message, even after Ctrl-C: what has happened must be in the log.
 func (t *loop) add(role api.Role, content []api.Block, usage *api.Usage) (*api.Message, error) {
+	t.note()
+	t.progress.Counted++ // a commit may come first, with this reply's cycle in it
 	message, err := t.Session.Append(context.WithoutCancel(t.closing), role, content, usage)
 	if err != nil {
 		return nil, err
 	}
+	t.moveOn(message)
 	t.Emit(api.Event{Type: api.MessageEvent, Cycle: len(t.Cycles), Message: &message})
 	added := message
 	_, err = t.hooks.Fire(t.closing, &api.Call{Hook: api.MessageAdded, Message: &added})
 	return &message, err
+}
+
+// addFromModel first marks a reply that is not whole, so that a resume cannot take it for the answer.
+func (t *loop) addFromModel(content []api.Block, usage *api.Usage, whole bool) (stored bool, err error) {
+	if !whole && len(content) > 0 {
+		t.progress.Void = t.Session.Next()
+		t.note()
+		t.progress.Counted++
+		if err := t.hooks.Save(context.WithoutCancel(t.closing), true); err != nil {
+			return false, err
+		}
+	}
+	return t.addReply(content, usage)
 }
 
 func (t *loop) addReply(content []api.Block, usage *api.Usage) (stored bool, err error) {

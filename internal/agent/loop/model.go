@@ -11,6 +11,7 @@ import (
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
 	"github.com/agenthost/agenthost/internal/agent/template"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/textenc"
 	"github.com/agenthost/agenthost/internal/base/textfile"
 	"github.com/agenthost/agenthost/internal/model"
@@ -38,8 +39,11 @@ func (t *loop) askModel(ctx context.Context) (*model.Response, error) {
 	t.counted = 0
 	defer func() { t.Request.End(t.counted) }()
 
-	verdict, err := t.hooks.Fire(ctx, &api.Call{Hook: api.BeforeModel, Retries: t.rejected})
+	verdict, err := t.hooks.FireAt(ctx, &api.Call{Hook: api.BeforeModel, Retries: t.rejected}, &t.place)
 	switch {
+	case paused(err):
+		t.Cycles = t.Cycles[:len(t.Cycles)-1]
+		return nil, err
 	case err != nil:
 		return nil, err
 	case verdict.Decision == api.Cancel:
@@ -51,6 +55,9 @@ func (t *loop) askModel(ctx context.Context) (*model.Response, error) {
 
 	undoEdits := t.Session.MarkEdits()
 	reply, err := t.callWithinContext(ctx)
+	if paused(err) {
+		return nil, err
+	}
 	if model.IsOverflow(err) {
 		// The cause may be a setting, and mending that must find the conversation whole.
 		undoEdits()
@@ -64,7 +71,7 @@ func (t *loop) askModel(ctx context.Context) (*model.Response, error) {
 	if err != nil && ctx.Err() != nil {
 		// What the user has seen of the reply stays in the conversation.
 		seen := slices.DeleteFunc(reply.Content, func(b api.Block) bool { return b.Type != api.TextBlock })
-		_, err = t.addReply(seen, &reply.Usage)
+		_, err = t.addFromModel(seen, &reply.Usage, false)
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	return t.afterModel(reply, err)
@@ -75,11 +82,15 @@ func (t *loop) afterModel(reply *model.Response, failure error) (*model.Response
 		Hook: api.AfterModel, Message: &api.Message{Role: api.Assistant, Content: reply.Content},
 		StopReason: reply.StopReason, Usage: reply.Usage, Retries: t.rejected,
 	}
+	place := &t.place
 	if failure != nil {
-		call.StopReason, call.Error = api.StopError, failure.Error()
+		call.StopReason, call.Error, place = api.StopError, failure.Error(), nil
 	}
-	verdict, err := t.hooks.Fire(t.closing, &call)
+	verdict, err := t.hooks.FireAt(t.closing, &call, place)
 	switch {
+	case paused(err):
+		place.Content, place.StopReason, place.Usage = session.Storable(api.Assistant, call.Message.Content...), reply.StopReason, reply.Usage
+		return nil, err
 	case err != nil:
 		return nil, err
 	case verdict.Decision == api.Cancel:
@@ -134,7 +145,7 @@ func (t *loop) callWithinContext(ctx context.Context) (*model.Response, error) {
 
 func (t *loop) shrink(ctx context.Context, cause string, retries int) (shrunk bool, whyNot string, err error) {
 	before, edits := t.Request.Summary().Tokens, t.Request.Edited
-	verdict, err := t.hooks.Fire(ctx, &api.Call{Hook: api.ContextOverflow, Error: cause, Retries: retries})
+	verdict, err := t.hooks.FireAt(ctx, &api.Call{Hook: api.ContextOverflow, Error: cause, Retries: retries}, &t.place)
 	switch {
 	case err != nil:
 		return false, "", err
@@ -215,17 +226,22 @@ func (t *loop) instruction(ctx context.Context) (string, error) {
 func (t *loop) render(ctx context.Context, lookup func(key string) (json.RawMessage, bool)) (text string, err error) {
 	text = t.Config.Agent.Instruction
 	if t.Config.Agent.Templating {
-		text, err = template.Render(text, lookup, func(name string) (string, bool, error) {
-			data, _, err := t.Storage.Artifacts.Named(ctx, t.Owner, name)
-			if errors.Is(err, artifact.ErrNotFound) {
-				return "", false, nil
-			}
-			if err != nil {
-				return "", false, err
-			}
-			content, _, err := textenc.Read(data, "")
-			return textfile.ToLF(string(content)), true, err
-		})
+		text, err = template.Render(text, lookup, Artifacts(ctx, t.Turn))
 	}
 	return t.Format.addTo(text), err
+}
+
+// Artifacts reads a turn's artifacts for a template.
+func Artifacts(ctx context.Context, t *turn.Turn) func(name string) (string, bool, error) {
+	return func(name string) (string, bool, error) {
+		data, _, err := t.Storage.Artifacts.Named(ctx, t.Owner, name)
+		if errors.Is(err, artifact.ErrNotFound) {
+			return "", false, nil
+		}
+		if err != nil {
+			return "", false, err
+		}
+		content, _, err := textenc.Read(data, "")
+		return textfile.ToLF(string(content)), true, err
+	}
 }

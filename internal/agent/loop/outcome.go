@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
 	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/storage/session"
 	api "github.com/agenthost/agenthost/pluginapi"
@@ -38,7 +41,28 @@ type Outcome struct {
 	// Err is nil for a turn that gave its answer, or that met a limit.
 	Err error
 	// Stored is every stored key that the session sees.
-	Stored map[string]json.RawMessage
+	Stored    map[string]json.RawMessage
+	ToolCalls []session.ToolCall
+	// Pending are the questions that the session waits on.
+	Pending []session.Pending
+	// Holder is the subagent that has the conversation, if one has.
+	Holder string
+	// Unused counts the replies that the turn's script has left.
+	Unused int
+}
+
+// Answered reports whether the turn ran to its end.
+func (o Outcome) Answered() bool {
+	return o.StopReason == api.StopEndTurn || o.StopReason == api.StopSequence
+}
+
+// Finding is the answer or, if that is empty, all that was said: a model may give
+// its finding beside a tool call, and add nothing.
+func (o Outcome) Finding() string {
+	if strings.TrimSpace(o.Text) == "" {
+		return strings.Join(o.Said, "\n\n")
+	}
+	return o.Text
 }
 
 // limit ends a turn without failing it.
@@ -49,7 +73,7 @@ type limit struct {
 
 func (l *limit) Error() string { return l.advice }
 
-// StateError is why the input's own state changes were not made.
+// StateError is why the turn did not begin: as a rule, its own state changes were not made.
 type StateError struct{ error }
 
 func (e StateError) Unwrap() error { return e.error }
@@ -68,6 +92,7 @@ func (i interruption) Unwrap() error { return i.cause }
 // start returns a loop with its context, and the function that frees both.
 func start(ctx context.Context, owner *turn.Turn, in Input) (*loop, context.Context, func()) {
 	t := &loop{Turn: owner, Input: in, hooks: dispatch.New(owner), preloaded: map[*plugin.Plugin]bool{}, repairs: map[string]bool{}}
+	t.progress, t.limits = &session.Progress{}, t.Config.Agent
 	stopClock := func() {}
 	if timeout := t.Config.Agent.Timeout; timeout > 0 {
 		t.timedOut = &limit{api.StopTimeout, fmt.Sprintf("the turn stopped at its timeout of %s; [agent] timeout sets it", timeout)}
@@ -84,14 +109,26 @@ func start(ctx context.Context, owner *turn.Turn, in Input) (*loop, context.Cont
 }
 
 func (t *loop) checkLimits(ctx context.Context) error {
-	used := t.total()
-	switch agent := t.Config.Agent; {
-	case ctx.Err() != nil:
+	if ctx.Err() != nil {
 		return ctx.Err()
-	case len(t.Cycles) >= agent.MaxCycles:
-		return &limit{api.StopMaxCycles, fmt.Sprintf("the turn stopped at its limit of %d model calls; [agent] max_cycles sets it", agent.MaxCycles)}
-	case agent.MaxTurnTokens > 0 && used.InputTokens+used.OutputTokens >= agent.MaxTurnTokens:
-		return &limit{api.StopMaxTurnTokens, fmt.Sprintf("the turn stopped at its limit of %d tokens; [agent] max_turn_tokens sets it", agent.MaxTurnTokens)}
+	}
+	return t.within(len(t.Cycles), t.total())
+}
+
+// within returns the limit that forbids another model call, after so many and so much.
+func (t *loop) within(cycles int, used api.Usage) error {
+	for _, agent := range []config.Agent{t.limits, t.Config.Agent} {
+		switch {
+		case cycles >= agent.MaxCycles:
+			return &limit{api.StopMaxCycles, fmt.Sprintf("the turn stopped at its limit of %d model calls; [agent] max_cycles sets it", agent.MaxCycles)}
+		case agent.MaxTurnTokens > 0 && used.InputTokens+used.OutputTokens >= agent.MaxTurnTokens:
+			return &limit{api.StopMaxTurnTokens, fmt.Sprintf("the turn stopped at its limit of %d tokens; [agent] max_turn_tokens sets it", agent.MaxTurnTokens)}
+		}
+	}
+	if t.Meter != nil {
+		if met, is := errors.AsType[*limit](t.Meter(cycles, used)); is {
+			return &limit{reason: met.reason} // the workflow names it, once
+		}
 	}
 	return nil
 }
@@ -107,13 +144,24 @@ func stopFor(reason api.StopReason) error {
 	return nil
 }
 
-func (t *loop) total() (usage api.Usage) {
-	for _, cycle := range t.Cycles {
+func (t *loop) total() api.Usage {
+	return Total(session.Tally{Cycles: t.Cycles, PluginUsage: t.pluginUsage()})
+}
+
+// Total adds up a tally's tokens.
+func Total(tally session.Tally) (usage api.Usage) {
+	for _, cycle := range tally.Cycles {
 		usage = usage.Add(cycle.Usage)
 	}
-	for _, spent := range t.hooks.PluginUsage() {
+	for _, spent := range tally.PluginUsage {
 		usage = usage.Add(spent)
 	}
+	return usage
+}
+
+func (t *loop) pluginUsage() map[string]api.Usage {
+	usage := t.hooks.PluginUsage()
+	maps.Copy(usage, t.bySteps)
 	return usage
 }
 
@@ -135,9 +183,12 @@ func (t *loop) conclude(ctx context.Context, err error) {
 		if t.StopReason != api.StopSequence {
 			t.StopReason = api.StopEndTurn
 		}
+	case paused(err):
+		t.StopReason, t.Err = api.StopPaused, nil
 	case errors.As(err, &met):
-		t.StopReason, t.Err = met.reason, nil
-		t.Emit(api.Event{Type: api.WarningEvent, StopReason: met.reason, Text: met.advice})
+		if t.StopReason, t.Err = met.reason, nil; met.advice != "" {
+			t.Emit(api.Event{Type: api.WarningEvent, StopReason: met.reason, Text: met.advice})
+		}
 	case errors.As(err, new(interruption)):
 		t.StopReason = api.StopInterrupted
 	case errors.As(err, new(cancellation)):
@@ -169,8 +220,8 @@ func (t *loop) errorText() string {
 
 // end stores the turn. The program hears of its end only after that.
 func (t *loop) end() Outcome {
-	t.hideUnansweredTask()
-	t.Usage, t.PluginUsage = t.total(), t.hooks.PluginUsage()
+	cycles := t.leaveOff(t.hideUnansweredTask())
+	t.Usage, t.PluginUsage = t.total(), t.pluginUsage()
 	ending := func() api.Event {
 		return api.Event{Type: api.TurnEndEvent, StopReason: t.StopReason, Usage: t.Usage, Text: t.errorText()}
 	}
@@ -178,11 +229,11 @@ func (t *loop) end() Outcome {
 	if t.Trace != nil {
 		t.Session.SaveTrace(t.closing, t.Trace.Events())
 	}
-	if err := t.Session.End(t.closing, session.TurnRecord{StopReason: t.StopReason, Error: t.errorText(), Cycles: t.Cycles}); err != nil {
+	if err := t.Session.End(t.closing, session.TurnRecord{StopReason: t.StopReason, Error: t.errorText(), Cycles: cycles}); err != nil {
 		if t.Err != nil {
 			err = errors.Join(t.Err, err)
 		}
-		t.StopReason, t.Err = api.StopError, err
+		t.StopReason, t.Err, t.Pending = api.StopError, err, nil
 	}
 	t.Emit(ending())
 	t.Stored = t.Session.State().Stored()
@@ -190,12 +241,20 @@ func (t *loop) end() Outcome {
 }
 
 // hideUnansweredTask keeps a prompt that was refused from failing every later
-// turn too. It stays in the log.
-func (t *loop) hideUnansweredTask() {
-	if t.task == nil || t.reply != nil || t.StopReason != api.StopError && t.StopReason != api.StopCancelled {
-		return
+// turn too. It stays in the log. A workflow or an inner conversation has no such turns.
+func (t *loop) hideUnansweredTask() (hidden bool) {
+	if t.Workflow != nil || t.Key != "" || errors.As(t.Err, new(StateError)) {
+		return false
 	}
-	edits := []api.Edit{{Op: api.EditHide, From: t.task.ID, To: t.task.ID, Lasting: true}}
+	if t.task == nil || t.reply != nil || t.StopReason != api.StopError && t.StopReason != api.StopCancelled {
+		return false
+	}
+	t.hide(t.task.ID)
+	return true
+}
+
+func (t *loop) hide(id int) {
+	edits := []api.Edit{{Op: api.EditHide, From: id, To: id, Lasting: true}}
 	// The only failure is that a plugin has hidden it already.
 	if t.Session.Edit(hostAuthor, edits) == nil {
 		t.Emit(api.Event{Type: api.EditEvent, Plugin: hostAuthor, Edits: edits})

@@ -7,13 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
 	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/storage/session"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -24,6 +24,13 @@ type toolCall struct {
 	retries int
 	run     *dispatch.ToolRun // nil unless the tool was started
 	result  api.Block
+	place   dispatch.Place
+	// stored is how far it has come, for another process.
+	stored session.Call
+	// waits says that it gets no result for now, as it or an earlier call has a question.
+	waits bool
+	// retrying says that after_tool has sent it round again, in this process.
+	retrying bool
 }
 
 func (c *toolCall) fail(format string, args ...any) {
@@ -32,11 +39,17 @@ func (c *toolCall) fail(format string, args ...any) {
 
 func (t *loop) callsIn(content []api.Block) []*toolCall {
 	var calls []*toolCall
+	var names []string
 	for _, block := range content {
-		if block.Type == api.ToolUseBlock {
-			calls = append(calls, &toolCall{asked: block})
-			t.cycle().Tools = append(t.cycle().Tools, block.Name)
+		if isCall(block) {
+			if block.Text != "" {
+				block.JSON = nil // the log has {} in the place of arguments that were not JSON
+			}
+			calls, names = append(calls, &toolCall{asked: block, place: dispatch.Place{Number: len(calls) + 1}}), append(names, block.Name)
 		}
+	}
+	if len(t.Cycles) > 0 {
+		t.cycle().Tools = names
 	}
 	return calls
 }
@@ -45,13 +58,7 @@ func (t *loop) callsIn(content []api.Block) []*toolCall {
 // Once there is a reason to stop, no further tool starts. Only reading tools
 // run side by side: hooks fire one after another, in call order.
 func (t *loop) runTools(ctx context.Context, calls []*toolCall, stop error) error {
-	// A tool can change the world, so all that led to it must survive a crash.
-	if len(t.Plugins.Subscribers(api.AuthorizeTool)) > 0 {
-		for _, call := range calls {
-			t.unapproved = append(t.unapproved, call.asked.ID)
-		}
-	}
-	stop = cmp.Or(stop, t.hooks.Save(t.closing, t.unapproved))
+	stop = cmp.Or(stop, t.openBatch(calls))
 	slots := make(chan struct{}, t.Config.Agent.MaxParallelTools)
 	finished, afterChange := 0, false
 	for i, call := range calls {
@@ -67,35 +74,34 @@ func (t *loop) runTools(ctx context.Context, calls []*toolCall, stop error) erro
 	for _, call := range calls[finished:] {
 		stop = t.finishTool(ctx, call, stop)
 	}
-	results := make([]api.Block, len(calls))
-	for i, call := range calls {
-		results[i] = call.result
-	}
-	_, err := t.add(api.User, results, nil)
-	t.unapproved = nil
-	t.Session.SetUnapproved(nil)
-	return cmp.Or(err, stop)
+	return t.closeBatch(stop)
 }
 
 // startTool starts the tool, or gives the call its result. It calls onDone in
 // either case, and returns the reason to stop, if there is one by now.
 func (t *loop) startTool(ctx context.Context, call *toolCall, stop error, onDone func()) error {
-	call.use = api.ToolCall{ID: call.asked.ID, Name: call.asked.Name, Input: call.asked.JSON}
-	call.run, call.result = nil, api.Block{Type: api.ToolResultBlock, ID: call.asked.ID}
 	var tool *plugin.Tool
-	if stop = cmp.Or(stop, ctx.Err()); stop == nil {
-		tool, stop = t.admit(ctx, call)
+	if stop = cmp.Or(stop, ctx.Err()); t.isDue(ctx, call, stop) {
+		if stop == nil {
+			tool, stop = t.admit(ctx, call)
+		}
+		if tool != nil {
+			stop = t.markStarted(call, tool)
+		}
+		if paused(stop) {
+			t.hold(call)
+			stop = nil
+		} else if stop != nil {
+			call.fail("The tool was not run: %s.", whyStopped(stop))
+		}
 	}
-	if stop != nil {
-		call.fail("The tool was not run: %s.", whyStopped(stop))
-	}
-	if tool == nil {
+	if tool == nil || stop != nil {
 		onDone()
 		return stop
 	}
 	use := call.use
 	t.stream(ctx, api.Event{Type: api.ToolCallEvent, Tool: &use})
-	call.run = t.hooks.StartTool(ctx, tool, use, onDone)
+	call.run = t.hooks.StartTool(ctx, tool, use, &call.place, onDone)
 	return nil
 }
 
@@ -113,53 +119,75 @@ func (t *loop) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) 
 		return nil, nil
 	}
 
-	verdict, err := t.hooks.Fire(ctx, &api.Call{Hook: api.BeforeTool, Tool: &call.use, Retries: call.retries})
-	switch {
-	case err != nil:
-		return nil, err
-	case verdict.Decision == api.Cancel:
-		call.fail("The call was %s", verdict.Explain("cancelled"))
-		return nil, nil
-	case verdict.Decision == api.Respond:
-		call.result.Content, call.result.IsError = verdict.Content, verdict.IsError != nil && *verdict.IsError
-		return nil, nil
+	// After a pause, the hooks that the call has passed do not fire again.
+	reached := call.place.Hook
+	if call.place.Ahead {
+		reached = ""
 	}
-	if call.use.Input, err = checkArguments(tool, call.use.Input); err != nil {
-		call.fail("The arguments do not fit the tool's schema: %v", err)
-		return nil, nil
+	if reached == api.RunTool {
+		return tool, nil
+	}
+	if reached != api.AuthorizeTool {
+		if goesOn, err := t.prepare(ctx, call, tool); !goesOn {
+			return nil, err
+		}
 	}
 
 	meant := call.use
 	meant.Input = tool.WithDefaults(meant.Input)
-	verdict, err = t.hooks.Fire(ctx, &api.Call{Hook: api.AuthorizeTool, Tool: &meant, Retries: call.retries})
+	if call.place.Ahead && call.place.Input != string(call.use.Input) {
+		t.dropQuestion(call)
+	}
+	verdict, err := t.hooks.FireAt(ctx, &api.Call{Hook: api.AuthorizeTool, Tool: &meant, Retries: call.retries}, &call.place)
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case paused(err):
+		return nil, err
 	case err != nil:
 		t.Emit(api.Event{Type: api.WarningEvent, Hook: api.AuthorizeTool, Text: err.Error()})
 		call.fail("The tool was not run, because the call could not be authorized.")
 	case verdict.Decision == api.Deny:
 		call.fail("The call was %s", verdict.Explain("denied"))
-	case len(t.unapproved) == 0:
-		return tool, nil
+	case call.place.Stale: // the answer that was dropped may have been no
+		call.fail("The tool was not run: the user's answer was for plugins that have changed since, and nothing asks any more.")
 	default:
-		t.unapproved = slices.DeleteFunc(t.unapproved, func(id string) bool { return id == call.asked.ID })
-		if err := t.hooks.Save(t.closing, t.unapproved); err != nil {
-			return nil, err
-		}
 		return tool, nil
 	}
 	return nil, nil
 }
 
+// prepare gives the call its final arguments, or a result.
+func (t *loop) prepare(ctx context.Context, call *toolCall, tool *plugin.Tool) (goesOn bool, _ error) {
+	verdict, err := t.hooks.FireAt(ctx, &api.Call{Hook: api.BeforeTool, Tool: &call.use, Retries: call.retries}, &call.place)
+	switch {
+	case err != nil:
+		return false, err
+	case verdict.Decision == api.Cancel:
+		call.fail("The call was %s", verdict.Explain("cancelled"))
+		return false, nil
+	case verdict.Decision == api.Respond:
+		call.result.Content, call.result.IsError = verdict.Content, verdict.IsError != nil && *verdict.IsError
+		return false, nil
+	}
+	if call.use.Input, err = checkArguments(tool, call.use.Input); err != nil {
+		call.fail("The arguments do not fit the tool's schema: %v", err)
+	}
+	return err == nil, nil
+}
+
 // finishTool waits for the call's result and has after_tool look at it. Like
 // startTool, it returns the reason to stop.
 func (t *loop) finishTool(ctx context.Context, call *toolCall, stop error) error {
-	for {
+	for !call.waits && call.stored.Result == nil {
 		event := api.Event{Type: api.ToolResultEvent}
 		if call.run != nil {
 			reply, took, err := call.run.Finish(t.closing)
-			event.Duration = took
+			if reply.Decision == api.Ask {
+				t.hold(call)
+				break
+			}
+			event.Duration, call.place.Held = took, session.Held{}
 			call.result.Content, call.result.IsError = reply.Content, reply.IsError != nil && *reply.IsError
 			if err != nil && ctx.Err() != nil {
 				call.fail("The tool was stopped, and its outcome is unknown: %s.", whyStopped(ctx.Err()))
@@ -167,7 +195,15 @@ func (t *loop) finishTool(ctx context.Context, call *toolCall, stop error) error
 				call.fail("The tool failed: %v", err)
 			}
 		}
-		verdict, err := t.hooks.Fire(t.closing, &api.Call{Hook: api.AfterTool, Tool: &call.use, Result: &call.result, Retries: call.retries})
+		place := &call.place
+		if cmp.Or(stop, ctx.Err()) != nil {
+			place = nil // the turn is ending
+		}
+		verdict, err := t.hooks.FireAt(t.closing, &api.Call{Hook: api.AfterTool, Tool: &call.use, Result: &call.result, Retries: call.retries}, place)
+		if paused(err) {
+			t.hold(call)
+			break
+		}
 		if err != nil {
 			// The hook may be there to keep something from the model.
 			call.fail("The tool's result was withheld: %s.", whyStopped(err))
@@ -177,11 +213,14 @@ func (t *loop) finishTool(ctx context.Context, call *toolCall, stop error) error
 		event.Tool, event.IsError, event.Tokens = &use, call.result.IsError, tokens.Block(call.result)
 		t.stream(t.closing, event)
 		if verdict.Decision != api.Retry || stop != nil {
+			call.stored = session.Call{Result: &call.result}
 			return stop
 		}
-		call.retries++
+		call.retrying = true
+		call.retries, call.place.Held, call.stored = call.retries+1, session.Held{}, session.Call{Started: true}
 		stop = t.startTool(ctx, call, nil, func() {})
 	}
+	return cmp.Or(stop, ctx.Err())
 }
 
 // whyStopped is for the model, so it leaves out a failure's own text, which

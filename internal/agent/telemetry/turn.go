@@ -18,7 +18,7 @@ func Turn(ctx context.Context, cfg *config.Config, session string) (context.Cont
 	return ctx, func(reason api.StopReason, usage api.Usage) {
 		turn.setUsage(usage)
 		turn.SetAttributes(finishReasons.StringSlice([]string{string(reason)}))
-		if reason == api.StopEndTurn || reason == api.StopSequence {
+		if reason == api.StopEndTurn || reason == api.StopSequence || reason == api.StopPaused {
 			reason = ""
 		}
 		turn.end(ctx, string(reason))

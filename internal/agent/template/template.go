@@ -14,14 +14,42 @@ const artifactPrefix = "artifact."
 // braces around such a name give single ones. All other text, ${name} and
 // { name } included, stays as it is. artifact may be nil.
 func Render(text string, lookup func(key string) (json.RawMessage, bool), artifact func(name string) (text string, found bool, err error)) (string, error) {
+	return Instruction.Render(text, lookup, artifact)
+}
+
+// Kind is what a template is.
+type Kind string
+
+// In a step's Prompt, a name may also have hyphens, and dots that lead into a value.
+const (
+	Instruction Kind = "instruction"
+	Prompt      Kind = "prompt"
+)
+
+// Keys lists the state keys that a template must have, and those that it can do without.
+func (k Kind) Keys(text string) (required, optional []string) {
+	for p, ok := k.find(text, 0); ok; p, ok = k.find(text, p.end) {
+		switch name, isOptional := strings.CutSuffix(p.written, "?"); {
+		case p.braces%2 == 0 || strings.HasPrefix(name, artifactPrefix):
+		case isOptional:
+			optional = append(optional, name)
+		default:
+			required = append(required, name)
+		}
+	}
+	return required, optional
+}
+
+// Render is the function of that name, for a kind of template.
+func (k Kind) Render(text string, lookup func(key string) (json.RawMessage, bool), artifact func(name string) (text string, found bool, err error)) (string, error) {
 	var out strings.Builder
 	done := 0
-	for p, ok := find(text, 0); ok; p, ok = find(text, done) {
+	for p, ok := k.find(text, 0); ok; p, ok = k.find(text, done) {
 		value := p.written
 		if p.braces%2 == 1 {
 			var err error
-			if value, err = p.resolve(lookup, artifact); err != nil {
-				return "", fmt.Errorf("instruction, line %d: %w", 1+strings.Count(text[:p.start], "\n"), err)
+			if value, err = p.resolve(k, lookup, artifact); err != nil {
+				return "", fmt.Errorf("%s, line %d: %w", k, 1+strings.Count(text[:p.start], "\n"), err)
 			}
 		}
 		out.WriteString(text[done:p.start])
@@ -44,7 +72,7 @@ type placeholder struct {
 	written    string // the name, with its "?"
 }
 
-func find(text string, from int) (placeholder, bool) {
+func (k Kind) find(text string, from int) (placeholder, bool) {
 	open := -1 // the last "{" that no "}" has followed
 	for i := from; i < len(text); i++ {
 		switch {
@@ -53,7 +81,7 @@ func find(text string, from int) (placeholder, bool) {
 		case text[i] == '}' && open >= 0:
 			p := placeholder{start: open, end: i + 1, braces: 1, written: text[open+1 : i]}
 			open = -1
-			if !isName(strings.TrimSuffix(p.written, "?")) {
+			if !k.isName(strings.TrimSuffix(p.written, "?")) {
 				continue
 			}
 			for p.start > from && p.end < len(text) && text[p.start-1] == '{' && text[p.end] == '}' {
@@ -67,7 +95,7 @@ func find(text string, from int) (placeholder, bool) {
 	return placeholder{}, false
 }
 
-func isName(name string) bool {
+func (k Kind) isName(name string) bool {
 	if file, ok := strings.CutPrefix(name, artifactPrefix); ok {
 		return file != "" && !strings.ContainsFunc(file, func(r rune) bool {
 			return !isWordRune(r) && !strings.ContainsRune("-./:", r)
@@ -77,6 +105,9 @@ func isName(name string) bool {
 		name = rest
 	}
 	for i, r := range name {
+		if k == Prompt && i > 0 && i < len(name)-1 && (r == '-' || r == '.') {
+			continue
+		}
 		if !isWordRune(r) || i == 0 && unicode.IsDigit(r) {
 			return false
 		}
@@ -88,14 +119,14 @@ func isWordRune(r rune) bool {
 	return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r)
 }
 
-func (p placeholder) resolve(lookup func(string) (json.RawMessage, bool), artifact func(string) (string, bool, error)) (text string, err error) {
+func (p placeholder) resolve(k Kind, lookup func(string) (json.RawMessage, bool), artifact func(string) (string, bool, error)) (text string, err error) {
 	name, optional := strings.CutSuffix(p.written, "?")
 	file, isArtifact := strings.CutPrefix(name, artifactPrefix)
 	found := false
 	if !isArtifact {
 		var value json.RawMessage
 		value, found = lookup(name)
-		text = display(value)
+		text = Display(value)
 	} else if artifact != nil {
 		if text, found, err = artifact(file); err != nil {
 			return "", fmt.Errorf("{%s}: %w", p.written, err)
@@ -111,11 +142,14 @@ func (p placeholder) resolve(lookup func(string) (json.RawMessage, bool), artifa
 	if isArtifact {
 		cause = fmt.Sprintf("there is no artifact %q. Store it first", file)
 	}
+	if k == Prompt {
+		return "", fmt.Errorf("%s, write {%s?} to make it optional, or write {{%[2]s}} for the literal text", cause, name)
+	}
 	return "", fmt.Errorf("%s, write {%s?} to make it optional, write {{%s}} for the literal text, or set templating = false in [agent]", cause, name, name)
 }
 
-// display gives a string bare, and any other value as JSON.
-func display(value json.RawMessage) string {
+// Display gives a string bare, and any other value as JSON.
+func Display(value json.RawMessage) string {
 	var text string
 	if len(value) > 0 && value[0] == '"' && json.Unmarshal(value, &text) == nil {
 		return text

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,6 +37,8 @@ type Options struct {
 	OnAsk     func(ctx context.Context, plugin string, question api.Question) (string, error)
 	// Parent is the turn that runs this one as a subagent.
 	Parent *Turn
+	Lasting
+	Inner
 }
 
 // Agent is what a turn runs on. It stays the same until the turn is closed.
@@ -46,6 +49,10 @@ type Agent struct {
 	Model         model.Model // nil for an agent with tools alone
 	ContextTokens int
 	Storage       *storage.Storage
+	// Lends is the model of the steps and subagents that use none of their own.
+	Lends Loan
+	// Peer returns the agent that handoffs lead to.
+	Peer func(ctx context.Context, path []string) (Agent, error)
 	// Release is called when the turn is closed.
 	Release func()
 }
@@ -60,6 +67,8 @@ type Turn struct {
 	// Trace is nil unless the turn's trace is to be stored.
 	Trace *trace.Recorder
 
+	first      Agent
+	peers      []func()
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 	emitting   sync.Mutex
@@ -70,9 +79,15 @@ type Turn struct {
 // Begin takes the turn's session, and returns the context for its work. Unless
 // it fails, the caller must defer Close.
 func Begin(ctx context.Context, agent Agent, options Options) (_ *Turn, _ context.Context, err error) {
-	t := &Turn{Options: options, Agent: agent, Owner: artifact.Owner{Session: options.SessionID}}
+	t := &Turn{Options: options, Agent: agent, first: agent, Owner: artifact.Owner{Session: options.SessionID}}
 	if t.SessionID == "" {
 		t.Owner.Run = t.RunID
+	}
+	var within *session.Session
+	if t.Key != "" {
+		if within = t.Parent.Session; t.Step {
+			t.Owner = t.Parent.Owner
+		}
 	}
 	if t.KeepTrace {
 		t.Trace = &trace.Recorder{}
@@ -81,6 +96,7 @@ func Begin(ctx context.Context, agent Agent, options Options) (_ *Turn, _ contex
 	t.Session, err = t.Storage.Sessions.Begin(ctx, session.Options{
 		ID: t.SessionID, Agent: t.Config.Agent.Name, App: t.Config.Agent.App, User: t.UserID,
 		InitialState: t.Config.State, Wait: max(cmp.Or(t.Wait, defaultWait), 0), Warn: t.Warn,
+		Keep: t.Keep, Within: within, Key: t.Key, SharesState: t.Step,
 		OnWait: func() {
 			t.Emit(api.Event{Type: api.ProgressEvent, Text: "waiting for another turn of this session to end"})
 		},
@@ -99,11 +115,11 @@ func Begin(ctx context.Context, agent Agent, options Options) (_ *Turn, _ contex
 }
 
 // Conversation names the session, or the run that has none.
-func (t *Turn) Conversation() string {
-	if t.SessionID != "" {
-		return "session " + t.SessionID
+func (o *Options) Conversation() string {
+	if o.SessionID != "" {
+		return "session " + o.SessionID
 	}
-	return "run " + t.RunID
+	return "run " + o.RunID
 }
 
 // Root is the turn that the user began.
@@ -130,7 +146,10 @@ func (t *Turn) Close() {
 	if t.Session != nil {
 		_ = t.End(context.Background(), nil) // a turn that can report an error has ended by now
 	}
-	t.Release()
+	for _, release := range slices.Backward(t.peers) {
+		release()
+	}
+	t.first.Release()
 	if value := t.panicked.Load(); value != nil {
 		panic(*value)
 	}

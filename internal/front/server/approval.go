@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -79,7 +80,7 @@ func (f *flight) settle(id string, answer *string) *refusal {
 	}
 	q := f.asking[at]
 	if answer != nil {
-		if len(q.Choices) > 0 && !slices.ContainsFunc(q.Choices, func(choice string) bool { return strings.EqualFold(choice, *answer) }) {
+		if i, _ := contract.Choose(q.Choices, *answer); i < 0 && len(q.Choices) > 0 {
 			return refuse(http.StatusBadRequest, "the answer must be one of: %s", strings.Join(q.Choices, ", "))
 		}
 		q.answer <- *answer

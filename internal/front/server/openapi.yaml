@@ -155,6 +155,40 @@ paths:
         "503": {$ref: "#/components/responses/Stopping"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/sessions/{id}/resume:
+    parameters:
+      - $ref: "#/components/parameters/Session"
+      - $ref: "#/components/parameters/User"
+    post:
+      operationId: resumeTurn
+      summary: Go on with a turn that is paused, or was cut off
+      description: |
+        It takes what a turn takes, but no prompt, attachments or schema, and `answers`. The result
+        is that of the whole turn. With no turn to go on with, it is 409.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Turn"}
+            example: {answers: {k3v7q2m5xa: "yes"}}
+      responses:
+        "200":
+          description: As for a turn.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Result"}
+            text/event-stream:
+              schema: {$ref: "#/components/schemas/Stream"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "500":
+          description: As for a turn.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Result"}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/sessions/{id}/events:
     parameters:
       - $ref: "#/components/parameters/Session"
@@ -203,7 +237,7 @@ paths:
       - $ref: "#/components/parameters/User"
     get:
       operationId: listApprovals
-      summary: The questions that the running turn waits on
+      summary: The questions that the running or paused turn waits on
       responses:
         "200":
           description: The open questions.
@@ -235,7 +269,7 @@ paths:
               additionalProperties: false
               required: [answer]
               properties:
-                answer: {type: string, description: "One of the question's choices, if it has any.", example: "yes"}
+                answer: {type: string, description: "One of the question's choices, if it has any. A reason may follow a colon.", example: "yes"}
       responses:
         "204": {description: The turn goes on with this answer.}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -418,8 +452,11 @@ components:
         approvals:
           type: boolean
           description: |
-            Whether a plugin's question waits for an answer. By default it does only in a streamed
-            turn. The approval plugin denies a call whose question gets none.
+            Whether a plugin's question waits for an answer. By default it does only in a new,
+            streamed turn without `pause`. The approval plugin denies a call whose question gets none.
+        pause: {type: boolean, description: "A question that gets no answer is stored, and the turn stops as `paused`."}
+        cancel_pending: {type: boolean, description: "Give up the session's paused turn, which is otherwise 409."}
+        answers: {type: object, additionalProperties: {type: string}, description: "For a resume: by the ids in `pending`."}
 
     Result:
       type: object
@@ -436,9 +473,36 @@ components:
         plugin_usage: {type: object, additionalProperties: {$ref: "#/components/schemas/Usage"}}
         output: {$ref: "#/components/schemas/Value"}
         error: {type: string}
+        tool_calls:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [id, name, arguments, outcome]
+            properties:
+              id: {type: string}
+              name: {type: string}
+              arguments: {$ref: "#/components/schemas/Value"}
+              outcome: {type: string, enum: [ok, error, pending]}
+              result: {type: string, description: Its first 1000 characters.}
+              step: {type: string}
+        pending: {$ref: "#/components/schemas/Pending"}
+        agent: {type: string, description: The subagent that has the conversation after a handoff.}
+    Pending:
+      type: array
+      description: The questions that the session is paused on.
+      items:
+        type: object
+        additionalProperties: false
+        required: [id, question, plugin]
+        properties:
+          id: {type: string}
+          question: {type: string}
+          choices: {$ref: "#/components/schemas/Strings"}
+          plugin: {type: string}
     StopReason:
       type: string
-      enum: [end_turn, tool_use, stop_sequence, max_tokens, content_filtered, max_cycles, timeout, max_turn_tokens, interrupted, cancelled, error]
+      enum: [end_turn, tool_use, stop_sequence, max_tokens, content_filtered, max_cycles, timeout, max_turn_tokens, interrupted, cancelled, error, paused]
     Usage:
       type: object
       additionalProperties: false
@@ -455,6 +519,7 @@ components:
       properties:
         usage: {$ref: "#/components/schemas/Usage"}
         tools: {$ref: "#/components/schemas/Strings"}
+        step: {type: string, description: The step of a workflow that made the call.}
 
     State: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
     StateDelta:
@@ -520,7 +585,7 @@ components:
         duration_ns: {type: integer, format: int64}
         plugin: {type: string}
         hook: {type: string}
-        decision: {type: string, enum: [continue, respond, cancel, retry, allow, deny]}
+        decision: {type: string, enum: [continue, respond, cancel, retry, allow, deny, ask]}
         message: {$ref: "#/components/schemas/Message"}
         request:
           type: object
@@ -623,6 +688,7 @@ components:
         message_count: {type: integer}
         title: {type: string}
         problem: {type: string, description: Why a turn cannot open it.}
+        pending: {$ref: "#/components/schemas/Pending"}
     Session:
       allOf:
         - $ref: "#/components/schemas/SessionInfo"
@@ -670,6 +736,7 @@ components:
         scripted: {type: boolean}
         loaded: {$ref: "#/components/schemas/Time"}
         swap_error: {type: string, description: "Why the files, as they are now, could not be loaded."}
+        steps: {type: array, items: {type: object}, description: "A workflow's, as `check --json` prints them."}
         plugins:
           type: array
           items:

@@ -70,7 +70,7 @@ func statusOf(err error) int {
 		return http.StatusForbidden
 	case errors.Is(err, host.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, host.ErrBusy), errors.Is(err, store.ErrConflict):
+	case errors.Is(err, host.ErrBusy), errors.Is(err, store.ErrConflict), errors.Is(err, host.ErrPaused), errors.Is(err, host.ErrFinished):
 		return http.StatusConflict
 	}
 	return http.StatusInternalServerError

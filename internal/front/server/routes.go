@@ -28,6 +28,7 @@ func (s *Server) routes() map[string]methods {
 		"/v1/sessions":                     {"GET": s.listSessions},
 		session:                            {"GET": s.owned(s.readSession), "DELETE": s.owned(s.removeSession)},
 		session + "/turns":                 {"POST": s.postTurn},
+		session + "/resume":                {"POST": s.owned(s.resumeTurn)},
 		session + "/events":                {"GET": s.owned(s.followTurn)},
 		session + "/cancel":                {"POST": s.owned(s.cancelTurn)},
 		session + "/approvals":             {"GET": s.owned(s.listApprovals)},

@@ -25,35 +25,48 @@ type turnRequest struct {
 		Name string `json:"name"`
 		Data []byte `json:"data"`
 	} `json:"attachments"`
-	Schema    json.RawMessage `json:"schema"`
-	Approvals *bool           `json:"approvals"`
+	Schema        json.RawMessage `json:"schema"`
+	Approvals     *bool           `json:"approvals"`
+	Pause         bool            `json:"pause"`
+	CancelPending bool            `json:"cancel_pending"`
+	// Answers is for a resume alone.
+	Answers map[string]string `json:"answers"`
 }
 
+// runner is Agent.Run, or a resume.
+type runner func(context.Context, host.Turn) (host.Result, error)
+
 func (s *Server) postTurn(w http.ResponseWriter, r *http.Request) error {
+	return s.serveTurn(w, r, false)
+}
+
+func (s *Server) serveTurn(w http.ResponseWriter, r *http.Request, resume bool) error {
 	// A refusal comes before the body, but a slow body must not hold a place.
 	if err := s.flights.room(); err != nil {
 		return err
 	}
 	streamed := strings.Contains(strings.ToLower(strings.Join(r.Header.Values("Accept"), ",")), eventStream)
-	turn, approvals, err := s.readTurn(w, r, streamed)
+	var body turnRequest
+	example, run := `{"prompt": "Hello"}`, s.agent.Run
+	if resume {
+		example, run = `{"answers": {"ID": "yes"}}`, s.resuming(&body.Answers)
+	}
+	if err := s.readJSON(w, r, &body, example); err != nil {
+		return err
+	}
+	if body.Answers != nil && !resume {
+		return refuse(http.StatusBadRequest, "answers go to the session's /resume, not to /turns")
+	}
+	turn, err := s.turnOf(r, body)
 	if err != nil {
 		return err
 	}
-	// The turn outlives its request, so that a client can come back to it.
-	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
-	ctx = otel.GetTextMapPropagator().Extract(ctx, propagation.HeaderCarrier(r.Header))
-	f := newFlight(turn.SessionID, cancel)
-	if err := s.flights.add(f); err != nil {
-		cancel()
+	// Only a client that gets events would learn of a question without looking for one.
+	f, err := s.launch(r, turn, run, *cmp.Or(body.Approvals, new(streamed && !body.Pause && !resume)))
+	if err != nil {
 		return err
 	}
 	defer f.attend()()
-	if approvals {
-		turn.Ask = func(ctx context.Context, plugin string, question pluginapi.Question) (string, error) {
-			return f.ask(ctx, plugin, question, s.options.ApprovalTimeout)
-		}
-	}
-	go s.fly(ctx, f, turn)
 
 	// Until something has happened, a refusal can still have its status.
 	first := f.done
@@ -73,25 +86,40 @@ func (s *Server) postTurn(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, turnStatus(f.result, f.err), f.result)
 }
 
-func (s *Server) readTurn(w http.ResponseWriter, r *http.Request, streamed bool) (turn host.Turn, approvals bool, err error) {
-	var body turnRequest
-	if err := s.readJSON(w, r, &body, `{"prompt": "Hello"}`); err != nil {
-		return turn, false, err
+// launch starts a turn. It outlives its request, so that a client can come back to it.
+func (s *Server) launch(r *http.Request, turn host.Turn, run runner, approvals bool) (*flight, error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	ctx = otel.GetTextMapPropagator().Extract(ctx, propagation.HeaderCarrier(r.Header))
+	f := newFlight(turn.SessionID, cancel)
+	if err := s.flights.add(f); err != nil {
+		cancel()
+		return nil, err
 	}
+	defer f.attend()() // so that an early question does not find it deserted
+	if approvals {
+		turn.Ask = func(ctx context.Context, plugin string, question pluginapi.Question) (string, error) {
+			return f.ask(ctx, plugin, question, s.options.ApprovalTimeout)
+		}
+	}
+	go s.fly(ctx, f, turn, run)
+	return f, nil
+}
+
+func (s *Server) turnOf(r *http.Request, body turnRequest) (turn host.Turn, err error) {
 	turn = host.Turn{SessionID: r.PathValue("id"), Prompt: body.Prompt, State: body.State, KeepTrace: true}
+	turn.Pause, turn.CancelPending = body.Pause, body.CancelPending
 	if string(body.Schema) != "null" {
 		turn.Schema = body.Schema
 	}
 	for _, file := range body.Attachments {
 		block, err := host.Attachment(cmp.Or(file.Name, "attachment"), file.Data)
 		if err != nil {
-			return turn, false, err
+			return turn, err
 		}
 		turn.Attachments = append(turn.Attachments, block)
 	}
 	turn.UserID, err = s.writer(r, body.User)
-	// Only a client that gets events would learn of a question without looking for one.
-	return turn, *cmp.Or(body.Approvals, &streamed), err
+	return turn, err
 }
 
 // turnStatus is 200 for a turn that somebody, or a limit, has stopped.
@@ -103,7 +131,7 @@ func turnStatus(result host.Result, err error) int {
 }
 
 // fly runs a turn to its end, whoever listens.
-func (s *Server) fly(ctx context.Context, f *flight, turn host.Turn) {
+func (s *Server) fly(ctx context.Context, f *flight, turn host.Turn, run runner) {
 	defer f.cancel()
 	started := time.Now()
 	turn.OnEvent = func(event pluginapi.Event) {
@@ -115,7 +143,7 @@ func (s *Server) fly(ctx context.Context, f *flight, turn host.Turn) {
 		}
 		f.observe(event)
 	}
-	result, err := s.agent.Run(ctx, turn)
+	result, err := run(ctx, turn)
 
 	level, attributes := slog.LevelInfo, []any{
 		"session", f.session, "stop_reason", result.StopReason, "cycles", len(result.Cycles),
@@ -174,7 +202,10 @@ func (s *Server) cancelTurn(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) listApprovals(w http.ResponseWriter, r *http.Request) error {
 	found, err := s.order(r, command{Do: doListApprovals})
-	if err != nil && !errors.Is(err, errNoTurn) {
+	if errors.Is(err, errNoTurn) || err == nil && len(found.Approvals) == 0 {
+		found.Approvals, err = s.storedApprovals(r)
+	}
+	if err != nil {
 		return err
 	}
 	return writeJSON(w, http.StatusOK, map[string]any{"approvals": append([]approval{}, found.Approvals...)})
@@ -192,8 +223,8 @@ func (s *Server) answerApproval(w http.ResponseWriter, r *http.Request) error {
 		return refuse(http.StatusBadRequest, "the body has no answer; send JSON such as %s", example)
 	}
 	_, err := s.order(r, command{Do: doAnswer, Approval: r.PathValue("approval"), Answer: *body.Answer})
-	if errors.Is(err, errNoTurn) {
-		return errNoApproval
+	if errors.Is(err, errNoTurn) || statusOf(err) == http.StatusNotFound { // an earlier answer may have the turn running
+		err = s.answerStored(r, *body.Answer)
 	}
 	if err == nil {
 		w.WriteHeader(http.StatusNoContent)

@@ -40,11 +40,21 @@ type Options struct {
 	// stored from a tool result of this agent. Each new process calls it again
 	// for the live messages, so a failure is not final.
 	Adopt func(reference string)
+	// Keep leaves an unfinished turn as it is. A paused one always stays.
+	Keep bool
+
+	// Within makes it an inner conversation of that session, under the name Key.
+	Within      *Session
+	Key         string
+	SharesState bool
 }
 
 // Begin takes a session's lock, and creates or restores it. The caller must End
 // the session that it gets.
 func (m *Manager) Begin(ctx context.Context, options Options) (*Session, error) {
+	if options.Within != nil {
+		return m.beginInner(ctx, options)
+	}
 	l := layout{options.ID, cmp.Or(options.Agent, defaultID)}
 	if err := cmp.Or(names.CheckID("session", cmp.Or(l.id, defaultID)), names.CheckID("agent", l.agentID), names.CheckID("user", cmp.Or(options.User, defaultID))); err != nil {
 		return nil, err
@@ -101,16 +111,18 @@ func (s *Session) open(ctx context.Context) error {
 	if err := together(func() error { return s.loadState(ctx) }, func() error { return s.restoreView(ctx) }); err != nil {
 		return err
 	}
+	hadNews, hadProgress := len(s.news()) > 0, s.head.Turn != nil
 	if err := s.catchUp(ctx); err != nil {
 		return err
 	}
 	if err := s.repairFiles(ctx, files); err != nil {
 		return err
 	}
-	if err := s.closeOpenCalls(ctx); err != nil {
-		return err
+	if s.findUnfinished(hadNews); !s.options.Keep && len(s.Pending()) == 0 {
+		if err := s.abandon(ctx, hadProgress); err != nil {
+			return err
+		}
 	}
-	s.cause = nil
 	if err := s.setInitialState(ctx); err != nil {
 		return err
 	}

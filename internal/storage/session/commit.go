@@ -37,7 +37,8 @@ func (s *Session) End(ctx context.Context, record TurnRecord) error {
 		s.pending.End = &record
 		err = s.commit(ctx)
 	}
-	if err == nil {
+	if err == nil && len(s.Pending()) == 0 { // Strands would run a call that waits for approval
+		s.dropInner(ctx)
 		if err := s.push(ctx); err != nil {
 			s.warn("Strands will not see this turn, as " + s.mirrorKey() + " was not written: " + err.Error())
 		}

@@ -63,6 +63,9 @@ type head struct {
 	// State is a copy of the one in agent.json, which is written after the head.
 	State   values            `json:"state,omitempty"`
 	Private map[string]values `json:"private,omitempty"`
+	Holder  []string          `json:"holder,omitempty"`
+	// Turn is absent once a turn has come to its end.
+	Turn *Progress `json:"turn,omitempty"`
 }
 
 // strandsView is what we last knew of agent.json, to tell Strands' changes from
@@ -82,7 +85,7 @@ type strandsView struct {
 
 func (h *head) check() error {
 	inRange := func(n int) bool { return 0 <= n && n <= maxMessageID }
-	if !inRange(h.Next) || !inRange(h.Inserted) || !inRange(h.Records) || !inRange(h.Strands.Start) || h.Strands.Start > h.Next {
+	if !inRange(h.Next) || !inRange(h.Inserted) || !inRange(h.Records) || !inRange(h.Strands.Start) || h.Strands.Start > h.Next || h.Turn != nil && !inRange(h.Turn.Task) {
 		return errors.New("a count is out of range")
 	}
 	if h.Live == nil || !h.Live.within(-h.Inserted, h.Next) || !h.Gaps.within(0, h.Next) || h.Live.countBelow(h.Next) > maxLive {
@@ -181,4 +184,5 @@ type TurnRecord struct {
 type Cycle struct {
 	Usage pluginapi.Usage `json:"usage"`
 	Tools []string        `json:"tools,omitempty"`
+	Step  string          `json:"step,omitempty"`
 }

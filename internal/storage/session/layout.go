@@ -45,6 +45,16 @@ func (l layout) mirrorAgents() string { return l.mirrors() + "scopes/agent/" }
 func (l layout) mirrorKey() string    { return l.mirrorAgents() + l.agentID + mirrorSuffix }
 func (l layout) linkKey() string      { return l.agentFolder() + "agenthost/snapshot.json" }
 
+// Inner conversations, at any depth, lie side by side in the folder of the session's own agent.
+const innerPath = "/agenthost/inner/"
+
+func (l layout) innerFolder() string { return l.agents() + agentPrefix + l.agentID + innerPath }
+
+func (l layout) inner(key string) layout {
+	agent, _, _ := strings.Cut(l.agentID, "/")
+	return layout{l.id, agent + innerPath + key}
+}
+
 func (l layout) traceKey(started time.Time) string {
 	return fmt.Sprintf("%sagenthost/traces/trace_%d.json", l.agentFolder(), started.UnixMicro())
 }

@@ -27,6 +27,8 @@ type Info struct {
 	Title string `json:"title"`
 	// Problem says why a turn cannot open the session.
 	Problem string `json:"problem,omitempty"`
+	// Pending are the questions that its paused turns wait on.
+	Pending []Pending `json:"pending,omitempty"`
 	// Removing says that a removal has begun, and not ended.
 	Removing bool `json:"-"`
 }
@@ -119,6 +121,7 @@ func (s *snapshot) addTo(ctx context.Context, from store.Store, info *Info) erro
 		updated = latest(updated, ends[1].Created)
 	}
 	info.Messages += count
+	info.Pending = append(info.Pending, s.Pending()...)
 	if info.Title == "" || s.agentID == defaultID && title != "" {
 		info.Title = title
 	}

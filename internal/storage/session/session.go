@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/agenthost/agenthost/internal/base/rawjson"
 	"github.com/agenthost/agenthost/internal/storage/history"
@@ -46,6 +47,13 @@ type Session struct {
 	damaged    []int
 	redacted   map[int]bool
 	lastDigest string
+
+	// sharer is the session whose state a step uses, and sharing guards one from its steps.
+	sharer   *Session
+	sharing  sync.Mutex
+	hadInner bool
+	// scope leads the names of private stores.
+	scope string
 }
 
 // User returns whose session this is.
@@ -59,11 +67,19 @@ func (s *Session) App() string { return s.head.App }
 func (s *Session) View() *history.View { return &s.view }
 
 // State returns the state, for reading.
-func (s *Session) State() *state.State { return s.state }
+func (s *Session) State() *state.State {
+	if s.sharer != nil {
+		return s.SharedState()
+	}
+	return s.state
+}
 
 // ChangeState applies changes, all or none. They are recorded with this turn's
 // last message, or with its first if there is none yet.
 func (s *Session) ChangeState(ctx context.Context, author string, changes []pluginapi.StateChange) ([]state.Change, error) {
+	if s.sharer != nil {
+		return s.ChangeShared(ctx, author, changes)
+	}
 	applied, err := s.state.Apply(ctx, author, changes)
 	s.recordChanges(applied)
 	return applied, err
@@ -164,7 +180,7 @@ func (s *Session) forgetDamagedBelow(id int) {
 // Private returns a plugin's own key-value store for this session, in a new map.
 func (s *Session) Private(plugin string) map[string]json.RawMessage {
 	private := values{}
-	maps.Copy(private, s.head.Private[plugin])
+	maps.Copy(private, s.head.Private[s.scope+plugin])
 	return private
 }
 
@@ -179,7 +195,7 @@ func (s *Session) SetPrivate(plugin string, private map[string]json.RawMessage) 
 			normalized[key] = value
 		}
 	}
-	if sameValues(normalized, s.head.Private[plugin]) {
+	if plugin = s.scope + plugin; sameValues(normalized, s.head.Private[plugin]) {
 		return
 	}
 	if s.head.Private == nil {

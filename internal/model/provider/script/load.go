@@ -3,6 +3,7 @@
 package script
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -19,6 +20,7 @@ import (
 )
 
 type reply struct {
+	Agent        string            `toml:"agent"`
 	Text         string            `toml:"text"`
 	Reasoning    string            `toml:"reasoning"`
 	Tools        []call            `toml:"tools"`
@@ -100,12 +102,15 @@ func Load(path string) (*Script, error) {
 	if len(file.Replies) == 0 {
 		return nil, fmt.Errorf("%s has no replies: add a [[reply]] table with text or tools", path)
 	}
+	parts := map[string][]int{}
 	for i := range file.Replies {
+		parts[file.Replies[i].Agent] = append(parts[file.Replies[i].Agent], i)
 		if err := file.Replies[i].compile(); err != nil {
 			return nil, fmt.Errorf("%s: reply %d: %w", path, i+1, err)
 		}
 	}
-	return &Script{path: path, repeat: file.Repeat, replies: file.Replies, places: map[string]*place{}}, nil
+	digest := fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
+	return &Script{path: path, repeat: file.Repeat, replies: file.Replies, digest: digest, parts: parts, places: map[string]model.Bookmark{}}, nil
 }
 
 func unknownKey(text string, meta toml.MetaData) error {
@@ -125,7 +130,7 @@ func unknownKey(text string, meta toml.MetaData) error {
 	case key[1] == "tools":
 		return fmt.Errorf("reply %d: unknown key %q: a tool call has name and input", number, key[2])
 	}
-	return fmt.Errorf("reply %d: unknown key %q: a reply has text, reasoning, tools, stop_reason, error, delay, expect, reject, expect_system and capture", number, key[1])
+	return fmt.Errorf("reply %d: unknown key %q: a reply has text, reasoning, tools, stop_reason, error, delay, expect, reject, expect_system, capture and agent", number, key[1])
 }
 
 // replyWith returns the number of the first reply that has a key.

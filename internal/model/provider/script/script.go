@@ -25,15 +25,16 @@ type Script struct {
 	repeat  bool
 	replies []reply
 
+	// digest tells a bookmark of this script from one of another.
+	digest string
+	// parts lists, by agent, the indexes of its replies.
+	parts map[string][]int
+
 	mu     sync.Mutex
-	places map[string]*place
+	places map[string]model.Bookmark
 }
 
-// A place is how far one conversation has come.
-type place struct {
-	next     int
-	captured map[string]string
-}
+var instance = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[\d+\]`) })
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{([\w-]+)\}\}`) })
 
@@ -83,25 +84,47 @@ func (s *Script) Stream(ctx context.Context, req *legal.Result, out *wire.Reply)
 func (s *Script) advance(req *model.Request) (int, map[string]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at := s.places[req.Conversation]
-	if at == nil {
-		at = &place{captured: map[string]string{}}
-		s.places[req.Conversation] = at
-	}
-	newest := strings.Join(texts(req.Messages[len(req.Messages)-1].Content), "\n")
-	if at.next == len(s.replies) {
-		if !s.repeat {
-			return 0, nil, wire.Errorf(model.Fatal, "%s has run out of replies after %d: add a [[reply]], or put repeat = true at the top; the newest message is %s", s.path, at.next, excerpt(newest))
+	key := s.digest + " " + req.Conversation
+	at := req.Bookmarks.Sync(key, s.places[req.Conversation])
+	part := s.partOf(req.Speaker)
+	replies, newest := s.parts[part], newestText(req)
+	if at.Next[part] >= len(replies) {
+		if !s.repeat || replies == nil {
+			whose := ""
+			if part != "" {
+				whose = " for " + part
+			}
+			return 0, nil, wire.Errorf(model.Fatal, "%s has run out of replies%s after %d: add a [[reply]], or put repeat = true at the top; the newest message is %s", s.path, whose, len(replies), excerpt(newest))
 		}
-		at.next = 0
+		at.Next[part] = 0
 	}
-	if err := s.replies[at.next].match(req.System, newest, at.captured); err != nil {
-		return 0, nil, wire.Errorf(model.Fatal, "%s: reply %d: %w", s.path, at.next+1, err)
+	number := replies[at.Next[part]] + 1
+	if err := s.replies[number-1].match(req.System, newest, at.Captured); err != nil {
+		return 0, nil, wire.Errorf(model.Fatal, "%s: reply %d: %w", s.path, number, err)
 	}
-	at.next++
-	values := maps.Clone(at.captured)
-	values["result"], values["system"] = newest, req.System
-	return at.next, values, nil
+	at.Next[part]++
+	if at.Conversation, at.Played = req.Conversation, at.Played+1; !s.repeat {
+		at.Unused = len(s.replies) - at.Played
+	}
+	s.places[req.Conversation] = req.Bookmarks.Sync(key, at)
+	values := maps.Clone(at.Captured)
+	values["result"], values["system"], values["braces"] = newest, req.System, "{{"
+	return number, values, nil
+}
+
+// partOf finds whose replies a speaker gets: its own, its step's, or those that name nobody.
+func (s *Script) partOf(speaker string) string {
+	if s.parts[speaker] == nil {
+		speaker = instance().ReplaceAllString(speaker, "")
+	}
+	if s.parts[speaker] == nil {
+		return ""
+	}
+	return speaker
+}
+
+func newestText(req *model.Request) string {
+	return strings.Join(texts(req.Messages[len(req.Messages)-1].Content), "\n")
 }
 
 func (r *reply) match(system, newest string, captured map[string]string) error {
@@ -141,7 +164,7 @@ func texts(blocks []pluginapi.Block) []string {
 		case pluginapi.DocumentBlock:
 			found = append(found, fmt.Sprintf("[document %s: %s, %d bytes]", b.Name, b.Format, len(b.Data)))
 		default:
-			found = append(found, b.Text)
+			found = append(found, cmp.Or(b.Text, string(b.JSON)))
 		}
 	}
 	return found

@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agenthost/agenthost/internal/agent/loop"
+	"github.com/agenthost/agenthost/internal/agent/turn"
+	"github.com/agenthost/agenthost/internal/base/contract"
+	"github.com/agenthost/agenthost/internal/base/names"
+	"github.com/agenthost/agenthost/internal/storage/session"
+)
+
+const maxAnswerBytes = 64 << 10
+
+// Package host exports and explains these.
+var (
+	ErrPaused   = errors.New("the session is paused")
+	ErrFinished = errors.New("there is no turn to resume")
+)
+
+// checkLasting refuses what needs a session and has none, before one is made.
+func (a *Agent) checkLasting(ctx context.Context, options turn.Options, prompt Prompt) error {
+	switch {
+	case options.Parent != nil || !options.Pause && !prompt.Resume:
+		return nil
+	case options.SessionID == "":
+		return Invalid(errors.New("only a turn in a session can pause or be resumed; give a session id"))
+	case !prompt.Resume:
+		return nil
+	case prompt.Text != "" || prompt.Attachments != nil || prompt.Schema != nil:
+		return Invalid(errors.New("a turn that is resumed has its prompt and schema already"))
+	}
+	if err := names.CheckID("session", options.SessionID); err != nil {
+		return err
+	}
+	_, err := cmp.Or(options.Scratch, a.Storage).Sessions.Identify(ctx, options.SessionID)
+	if errors.Is(err, session.ErrNotFound) {
+		return fmt.Errorf("%w: %q", err, options.SessionID)
+	}
+	return err
+}
+
+// admit decides, with the session held, whether the turn is a new one or goes on.
+func admit(t *turn.Turn, prompt Prompt, in *loop.Input) (err error) {
+	p := t.Session.Progress()
+	begun := p != nil && (p.Task < t.Session.Next() || p.Held != nil)
+	switch pending := t.Session.Pending(); {
+	case t.Parent != nil:
+		in.Resume = begun
+		return nil
+	case !prompt.Resume && len(pending) > 0 && !prompt.CancelPending:
+		return fmt.Errorf("%w: it waits for an answer to %s; resume it with that, or cancel the question (--cancel-pending)", ErrPaused, idsOf(pending))
+	case !prompt.Resume:
+		return nil
+	case p != nil && !begun:
+		return fmt.Errorf("%w: the last one of session %q stopped before its prompt was stored, so send that again", ErrFinished, t.SessionID)
+	case !begun:
+		return fmt.Errorf("%w: the last one of session %q has ended", ErrFinished, t.SessionID)
+	}
+	if t.Answers, err = withAnswers(p, prompt.Answers); err != nil {
+		return Invalid(err)
+	}
+	if in.Resume, t.Pause = true, t.Pause || p.Pause; p.Schema != "" {
+		in.Format, err = loop.NewFormat(json.RawMessage(p.Schema))
+	}
+	return err
+}
+
+// withAnswers returns the stored answers and the new ones, which it takes all or none.
+func withAnswers(p *session.Progress, given map[string]string) (map[string]string, error) {
+	answers := map[string]string{}
+	maps.Copy(answers, p.Answers)
+	for _, id := range slices.Sorted(maps.Keys(given)) {
+		text := given[id]
+		at := slices.IndexFunc(p.Pending, func(q session.Pending) bool { return q.ID == id })
+		switch earlier, answered := answers[id]; {
+		case answered && earlier == text && !p.Waiting: // the same command again, after a crash
+			continue
+		case answered:
+			return nil, fmt.Errorf("the question %s has been answered already", id)
+		case at < 0:
+			return nil, fmt.Errorf("there is no open question %.40q; the turn waits for %s", id, cmp.Or(idsOf(p.Pending), "none, so resume it with no answer"))
+		case len(text) > maxAnswerBytes:
+			return nil, fmt.Errorf("the answer to %s is longer than %d KiB", id, maxAnswerBytes>>10)
+		}
+		choices := p.Pending[at].Choices
+		if i, _ := contract.Choose(choices, text); i < 0 && len(choices) > 0 {
+			return nil, fmt.Errorf("the answer to %s is %.40q; it must be one of %s, and a reason may follow a colon", id, text, strings.Join(choices, ", "))
+		}
+		answers[id] = text
+	}
+	return answers, nil
+}
+
+func idsOf(pending []session.Pending) string {
+	var ids []string
+	for _, q := range pending {
+		ids = append(ids, q.ID)
+	}
+	return strings.Join(ids, ", ")
+}
