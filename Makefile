@@ -6,6 +6,7 @@ GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/seed-0
 GORUN := CGO_ENABLED=0 go run -trimpath
 GUESTS := ./pluginapi ./plugins/... ./tools-wasm/...
 FANTASY := test/bench/peers/fantasy
+QUESTIONS := test/live/questions
 
 export PATH := $(CURDIR)/.tools/golangci-lint/bin:$(PATH)
 # No test may reach AWS's instance metadata.
@@ -64,10 +65,14 @@ test-live: build live-model
 	go test -v -count 1 -timeout 30m -tags live -run '^TestLive' ./test/live
 
 live-questions: build live-model
-	go test -v -count 1 -timeout 3h -tags live -run '^TestQuestions' ./test/live
+	@# Wrong answers are its findings, so status 1 is no failure here.
+	@bash scripts/live/with-model.sh bin/agenthost eval $(QUESTIONS)/cases.toml --parallel 1 \
+		-c $(QUESTIONS)/offloaded.toml --against $(QUESTIONS)/inline.toml $(EVALFLAGS) || test $$? = 1
 
 demo-local: build live-model
-	@bash scripts/live/demo.sh $(if $(SESSION),--session $(SESSION))
+	@echo 'A small local model answers, so expect mistakes. Try: Generate 200 users. How many work in Sales?'
+	@bash scripts/live/with-model.sh bin/agenthost chat --config examples/local/agent.toml $(if $(SESSION),--session $(SESSION))
+	@echo 'The server stops with the chat, so resume with: make demo-local SESSION=ID'
 
 live-model:
 	@sh scripts/live/install.sh
