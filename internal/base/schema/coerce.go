@@ -9,7 +9,7 @@ import (
 )
 
 // Coerce gives each value the type that the schema wants, where its meaning is
-// plain: "5" for 5, 5 for "5", a list as JSON text, null for an absent member.
+// plain: "5" for 5, a list as JSON text, null for an absent member.
 func Coerce(schema, input json.RawMessage) json.RawMessage {
 	tree, _ := Decode(schema) // a broken one describes nothing
 	value, err := Decode(input)
@@ -46,20 +46,16 @@ func (s Shapes) coerce(value any, depth int) any {
 }
 
 func otherReading(value any) any {
-	switch value := value.(type) {
-	case json.Number:
-		return string(value)
-	case string:
-		if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
-			value = strings.ToLower(value)
-		}
-		// This leaves out 007, +5 and 1,000, which could mean something else.
-		if json.Valid([]byte(value)) {
-			meant, _ := Decode([]byte(value))
-			return meant
-		}
+	text, _ := value.(string)
+	if strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
+		text = strings.ToLower(text)
 	}
-	return nil
+	// This leaves out 007, +5 and 1,000, which could mean something else.
+	if !json.Valid([]byte(text)) {
+		return nil
+	}
+	meant, _ := Decode([]byte(text))
+	return meant
 }
 
 // allows goes by type alone, and is true where no shape names one.
