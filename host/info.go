@@ -35,9 +35,9 @@ type StepInfo struct {
 	RepeatMax   int                 `json:"repeat_max,omitempty"`
 }
 
-// PluginInfo describes a plugin, mcp or subagent entry of agent.toml. Kind is
-// "mcp", "subagent", "handoff", "step", or the contract of a module: "agenthost", "extism",
-// "hyper-mcp", "servlet" or "wasi". Later versions may add kinds.
+// PluginInfo describes an entry of agent.toml. Kind is "mcp", "command", "subagent",
+// "handoff", "step", "python", "javascript", "code", "openapi", or the contract of a module:
+// "agenthost", "extism", "hyper-mcp", "servlet" or "wasi". Later versions may add kinds.
 type PluginInfo struct {
 	Name        string `json:"name"`
 	Kind        string `json:"kind"`

@@ -36,6 +36,9 @@ type Turn struct {
 	// KeepTrace stores with the session what each request held and each plugin
 	// decided; see Sessions.Trace.
 	KeepTrace bool
+	// Secrets are the values of the headers that from_turn names. They go to their
+	// hosts, and are never stored or shown.
+	Secrets map[string]string
 
 	// OnEvent receives the turn's events, one at a time. The turn waits for it.
 	// It must not change what an event points to. A panic in it, or in Ask, stops
@@ -152,7 +155,7 @@ func (a *Agent) run(ctx context.Context, turn Turn, prompt agent.Prompt) (Result
 }
 
 func (t Turn) options() turn.Options {
-	return turn.Options{SessionID: t.SessionID, UserID: t.UserID, Wait: t.Wait, KeepTrace: t.KeepTrace, OnEvent: t.OnEvent, OnAsk: t.Ask}
+	return turn.Options{SessionID: t.SessionID, UserID: t.UserID, Wait: t.Wait, KeepTrace: t.KeepTrace, Secrets: t.Secrets, OnEvent: t.OnEvent, OnAsk: t.Ask}
 }
 
 func (a *Agent) options(t Turn) turn.Options {
@@ -190,8 +193,8 @@ func (a *Agent) Tools() []Tool {
 
 // CallTool runs one tool with no model, through the tool hooks and the schema
 // check, and returns its tool_result block. A tool's failure is in that block,
-// not in the error. Of the turn, only SessionID, UserID, Wait, OnEvent and Ask
-// count. Calls without a session share one conversation.
+// not in the error. Of the turn, only SessionID, UserID, Wait, Secrets, OnEvent
+// and Ask count. Calls without a session share one conversation.
 func (a *Agent) CallTool(ctx context.Context, turn Turn, name string, arguments json.RawMessage) (pluginapi.Block, error) {
 	return a.inner.CallTool(ctx, a.options(turn), name, arguments)
 }

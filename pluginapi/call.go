@@ -141,4 +141,7 @@ type Reply struct {
 	Private Private `json:"private,omitzero"`
 	// Tools, unless nil, replaces this plugin's tool list for the session.
 	Tools []ToolSpec `json:"tools,omitzero"`
+	// Offer, unless nil, names the only tools that the model is told of for the rest
+	// of the turn; * stands for any text. It needs the tools service.
+	Offer []string `json:"offer,omitzero"`
 }

@@ -108,6 +108,12 @@ func (c *Call) SearchMemory(query string, limit int) ([]Memory, error) {
 	return response.Memories, err
 }
 
+// ListTools describes all of the agent's tools, whether they are on offer or not.
+func (c *Call) ListTools() ([]ToolInfo, error) {
+	response, _, err := c.service(ServiceRequest{Method: ToolsList}, nil)
+	return response.Tools, err
+}
+
 // CallModel asks the agent's model, without tools or hooks. The messages may
 // hold blocks by handle. MaxTokens 0 keeps the agent's limit.
 func (c *Call) CallModel(instruction string, messages []Message, maxTokens int) (string, StopReason, error) {

@@ -45,6 +45,7 @@ const (
 	MemoryService    Service = "memory"
 	ModelService     Service = "model"
 	StdoutService    Service = "stdout"
+	ToolsService     Service = "tools"
 )
 
 // Manifest is a plugin's description of itself. It may depend on the config

@@ -18,6 +18,7 @@ const (
 	ArtifactsList Method = "artifacts.list" // → Artifacts
 	MemorySearch  Method = "memory.search"  // Query, Length → Memories
 	ModelCall     Method = "model.call"     // Instruction, Messages, MaxTokens → Text, StopReason
+	ToolsList     Method = "tools.list"     // → Tools
 )
 
 // ServiceRequest asks the host for something. On the wire it is one line of
@@ -58,6 +59,14 @@ type ServiceResponse struct {
 	StopReason  StopReason      `json:"stop_reason,omitempty"`
 	Memories    []Memory        `json:"memories,omitempty"`
 	Artifacts   []ArtifactInfo  `json:"artifacts,omitempty"`
+	Tools       []ToolInfo      `json:"tools,omitempty"`
+}
+
+// ToolInfo describes one of the agent's tools, under the name that the model knows.
+type ToolInfo struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Plugin      string `json:"plugin"`
 }
 
 // ArtifactInfo describes one of the session's artifacts.

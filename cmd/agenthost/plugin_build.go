@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,40 +10,53 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/internal/agent/manage"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin/scaffold"
 )
 
 func pluginNewCommand() *cobra.Command {
 	var hook bool
+	var language string
 	command := &cobra.Command{
-		Use:   "new FOLDER",
-		Short: "Start a plugin in Go, with a test",
-		Long: `Start a plugin in Go, with a test. The folder gives it its name, and gets a copy of
-the SDK, so that it builds anywhere with Go alone.`,
-		Example: `  agenthost plugin new greet
+		Use:   "new NAME",
+		Short: "Start a plugin in Go, Python or JavaScript",
+		Long: `Start a plugin. In Python or JavaScript it is one file. In Go it is a folder, with a
+test and a copy of the SDK, so that it builds anywhere with Go alone.`,
+		Example: `  agenthost plugin new greet --lang python
   agenthost plugin new plugins/brief --hook`,
 		Args: needsArgs(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			dir := filepath.Clean(args[0])
-			if err := scaffold.Write(dir, hook); errors.Is(err, scaffold.ErrRefused) {
+			name, input := filepath.Clean(args[0]), ` '{"name": "world"}'`
+			if hook {
+				input = " before_model"
+			}
+			extension, known := map[string]string{"go": "", "python": ".py", "py": ".py", "js": ".js", "javascript": ".js"}[cmp.Or(language, config.Format(name), "go")]
+			if !known {
+				return usagef("--lang %s: the languages are go, python and js", language)
+			}
+			write, next := scaffold.Write, fmt.Sprintf(`Wrote %s, with a test beside it. Next:
+  agenthost plugin build %s
+  agenthost plugin call %s%s
+To give it to your agent, which builds it again whenever you save:`, filepath.Join(name, "main.go"), forShell(name), forShell(moduleFile(name)), input)
+			if extension != "" {
+				if config.Format(name) != config.Format(extension) {
+					name += extension
+				}
+				write, next = scaffold.WriteScript, fmt.Sprintf(`Wrote %s. Next:
+  agenthost plugin call %s%s
+To give it to your agent, which takes it up again whenever you save:`, name, forShell(name), input)
+			}
+			if err := write(name, hook); errors.Is(err, scaffold.ErrRefused) {
 				return usageError{err}
 			} else if err != nil {
 				return err
 			}
-			input := ` '{"name": "world"}'`
-			if hook {
-				input = " before_model"
-			}
-			_, err := fmt.Printf(`Wrote %s, with a test beside it. Next:
-  agenthost plugin build %s
-  agenthost plugin call %s%s
-To give it to your agent, which builds it again whenever you save:
-  agenthost plugin add %[2]s
-`, filepath.Join(dir, "main.go"), forShell(dir), forShell(moduleFile(dir)), input)
+			_, err := fmt.Printf("%s\n  agenthost plugin add %s\n", next, forShell(name))
 			return err
 		},
 	}
 	command.Flags().BoolVar(&hook, "hook", false, "start from a hook instead of a tool")
+	command.Flags().StringVar(&language, "lang", "", "write it in this `language`: go (the default), python or js")
 	return command
 }
 

@@ -67,7 +67,7 @@ func (f *callFlags) read(ctx context.Context, args []string) (manage.Call, error
 	turn, turnErr := f.turn()
 	settings, err := f.entry.settings()
 	call := manage.Call{Plugin: args[0], Settings: settings, State: turn.State}
-	call.SessionID, call.UserID, call.Wait = turn.SessionID, turn.UserID, turn.Wait
+	call.SessionID, call.UserID, call.Wait, call.Secrets = turn.SessionID, turn.UserID, turn.Wait, turn.Secrets
 	if err := errors.Join(turnErr, err); err != nil {
 		return call, err
 	}

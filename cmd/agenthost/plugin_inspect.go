@@ -88,8 +88,8 @@ func pluginInspectCommand(common *common) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "inspect SOURCE|NAME",
 		Short: "Show a module's kind, tools, hooks and needs",
-		Long: `Show a module's kind, tools, hooks and needs. It needs no agent.toml, and the
-module is granted nothing while it describes itself.`,
+		Long: `Show a module's kind, tools, hooks and needs. It needs no agent.toml, and a
+source is granted nothing while it describes itself.`,
 		Example: `  agenthost plugin inspect ./tool.wasm
   agenthost plugin inspect oci://registry.example.com/tools/time:v1
   agenthost plugin inspect builtin:window --set window_size=10 --json`,

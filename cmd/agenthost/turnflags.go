@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 // turnFlags holds the flags that run and chat share.
 type turnFlags struct {
 	session, user             string
-	state                     []string
+	state, secrets            []string
 	wait                      time.Duration
 	quiet, json, usage, trace bool
 	pause, cancelPending      bool
@@ -48,6 +49,7 @@ func (f *turnFlags) registerTurn(command *cobra.Command) {
 	flags := command.Flags()
 	flags.Var(idFlag{&f.user}, "user", "the `ID` of the user, for user: state and memory (default \"default\")")
 	flags.StringArrayVar(&f.state, "state", nil, "set `KEY=VALUE` in state; a VALUE that is not JSON is a string")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "give from_turn a value, as `NAME=VARIABLE`, where VARIABLE is the environment's that holds it")
 	flags.DurationVar(&f.wait, "wait", 2*time.Minute, "wait this `long` for another turn of the session to end; 0 fails at once")
 }
 
@@ -66,7 +68,14 @@ func (f *turnFlags) registerOutput(command *cobra.Command) {
 }
 
 func (f *turnFlags) turn() (host.Turn, error) {
-	turn := host.Turn{SessionID: f.session, UserID: f.user, Wait: cmp.Or(f.wait, -1), Pause: f.pause, CancelPending: f.cancelPending}
+	turn := host.Turn{SessionID: f.session, UserID: f.user, Wait: cmp.Or(f.wait, -1), Pause: f.pause, CancelPending: f.cancelPending, Secrets: map[string]string{}}
+	for _, secret := range f.secrets {
+		// Not the value itself, which ps and the shell's history would show.
+		name, variable, _ := strings.Cut(secret, "=")
+		if turn.Secrets[name] = os.Getenv(variable); turn.Secrets[name] == "" {
+			return turn, usagef("--secret takes NAME=VARIABLE, where VARIABLE names an environment variable that is set, as in github=GITHUB_AUTH")
+		}
+	}
 	for _, setting := range f.state {
 		change, err := parseStateSetting(setting)
 		if err != nil {

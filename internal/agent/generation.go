@@ -95,7 +95,7 @@ func (a *Agent) load(ctx context.Context, previous *Generation) (*Generation, er
 	for _, p := range g.Plugins.Plugins {
 		digests = append(digests, p.Digest)
 	}
-	g.inputs = fingerprintOf(g.modelInputs, cfg.Agent, cfg.State, cfg.Plugins, cfg.MCP, cfg.Subagents, cfg.Steps, digests, family.guarded)
+	g.inputs = fingerprintOf(g.modelInputs, cfg.Agent, cfg.State, cfg.Plugins, cfg.MCP, cfg.Commands, cfg.Subagents, cfg.Steps, digests, family.guarded)
 	return g, nil
 }
 
@@ -108,6 +108,9 @@ func (o Options) omitFrom(cfg *config.Config) {
 	})
 	cfg.MCP = slices.DeleteFunc(cfg.MCP, func(entry config.MCP) bool {
 		return o.Omit(entry.Name, mcpclient.Source(entry), plugin.MCP)
+	})
+	cfg.Commands = slices.DeleteFunc(cfg.Commands, func(entry config.Command) bool {
+		return o.Omit(entry.Name, entry.Argv[0], plugin.Program)
 	})
 	cfg.Subagents = slices.DeleteFunc(cfg.Subagents, func(entry config.Subagent) bool {
 		return o.Omit(entry.Name, entry.File, subagentKind)

@@ -13,6 +13,7 @@ import (
 	"github.com/agenthost/agenthost/internal/agent/loop"
 	"github.com/agenthost/agenthost/internal/agent/telemetry"
 	"github.com/agenthost/agenthost/internal/agent/turn"
+	"github.com/agenthost/agenthost/internal/base/egress"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model"
 	api "github.com/agenthost/agenthost/pluginapi"
@@ -101,6 +102,9 @@ func (a *Agent) run(ctx context.Context, options turn.Options, prompt Prompt) (o
 
 // Begin begins a turn on the current generation. The caller must defer its Close.
 func (a *Agent) Begin(ctx context.Context, options turn.Options) (*turn.Turn, context.Context, error) {
+	if err := egress.CheckSecrets(options.Secrets); err != nil {
+		return nil, nil, Invalid(err)
+	}
 	var above turn.Loan
 	if options.Parent != nil {
 		options.Lasting, above = options.Parent.Lasting, options.Parent.Lends

@@ -25,6 +25,7 @@ type Config struct {
 	State     map[string]json.RawMessage
 	Plugins   []Plugin
 	MCP       []MCP
+	Commands  []Command
 	Subagents []Subagent
 	Steps     []Step // any make it a workflow
 }
@@ -85,10 +86,13 @@ type Storage struct {
 type Plugin struct {
 	// Where is "file:line" of the entry, for messages. It is left out of JSON,
 	// by which a reload tells whether anything has changed.
-	Where     string          `json:"-"`
-	Name      string          // name; by default from the source; unique
-	Source    string          // source: builtin:NAME, an absolute path, https://… or oci://…
-	SHA256    string          // sha256
+	Where   string `json:"-"`
+	Name    string // name; by default from the source; unique
+	Source  string // source: builtin:NAME, an absolute path, https://… or oci://…
+	SHA256  string // sha256
+	Runtime string // runtime: the file or URL of a script's interpreter
+	// Runtimes are those that variables name for every entry, by language.
+	Runtimes  map[string]string
 	Config    json.RawMessage // config, "{}"
 	Timeout   time.Duration   // timeout, 30s
 	Memory    int64           // memory, 512MiB
@@ -114,9 +118,10 @@ type Allow struct {
 
 // Secret is a header that the host adds to a guest's requests for one host.
 type Secret struct {
-	Host   string // host
-	Header string // header, "Authorization"
-	Value  string // value
+	Host     string // host
+	Header   string // header, "Authorization"
+	Value    string // value
+	FromTurn string // from_turn: the name under which each turn brings the value
 }
 
 // Tool describes a tool of a module that does not describe itself.

@@ -21,7 +21,7 @@ func TestTheManualHasEveryKeyAndItsExamplesLoad(t *testing.T) {
 
 		"[agent]": new(Agent).fields(), "[model]": new(Model).fields(), "[storage]": new(Storage).fields(),
 		"[[plugin]]": new(Plugin).fields(), "allow": new(Allow).fields(), "[[plugin.tool]]": new(Tool).fields(),
-		"[[mcp]]": new(MCP).fields(), "[[subagent]]": new(Subagent).fields(),
+		"[[command]]": new(Command).fields(), "[[mcp]]": new(MCP).fields(), "[[subagent]]": new(Subagent).fields(),
 	} {
 		_, section, _ := strings.Cut(page, "# "+heading)
 		section, _, _ = strings.Cut(section, "\n#")

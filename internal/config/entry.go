@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/base/termsafe"
@@ -69,7 +70,11 @@ func (n NewEntry) Load(dir string) (Plugin, error) {
 	if err != nil {
 		return Plugin{}, err
 	}
-	d := &decoder{document: doc, dir: dir, getenv: environment{}.lookup}
+	getenv, err := loadEnv(filepath.Join(dir, envFile))
+	if err != nil { // it may be another program's, and holds at most an interpreter for this entry
+		getenv, err = environment{}.lookup, nil
+	}
+	d := &decoder{document: doc, dir: dir, getenv: getenv}
 	p := decodePlugin(value{node: doc.root.fields["plugin"].items[0], d: d})
 	p.Where = where
 	for _, fault := range d.faults {

@@ -102,6 +102,9 @@ func (s Secret) inline() string {
 	if s.Header != "" {
 		header = ", header = " + tomlValue(s.Header)
 	}
+	if s.FromTurn != "" {
+		return fmt.Sprintf(`{ host = %s%s, from_turn = %s }`, tomlValue(s.Host), header, tomlValue(s.FromTurn))
+	}
 	variable := strings.Map(func(r rune) rune {
 		if r == '-' || !isPlainName(string(r)) {
 			return '_'

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -34,6 +35,7 @@ func (p *Plugin) fields() []field {
 		set("source", &p.Source, value.source),
 		set("name", &p.Name, value.nonEmpty),
 		set("sha256", &p.SHA256, value.digest),
+		set("runtime", &p.Runtime, value.runtime),
 		set("config", &p.Config, value.object),
 		set("timeout", &p.Timeout, value.duration),
 		set("memory", &p.Memory, sizeFrom(64<<10, "64KiB")),
@@ -53,6 +55,20 @@ func decodePlugin(v value) Plugin {
 		return p
 	}
 	v.require(pluginTitle, "source", `"builtin:printer" or "./tool.wasm"`)
+	for language, variable := range map[string]string{"python": "AGENTHOST_PYTHON_WASM", "javascript": "AGENTHOST_JS_WASM"} {
+		location, _ := v.d.getenv(variable)
+		if location == "" {
+			continue
+		}
+		if p.Runtimes == nil {
+			p.Runtimes = map[string]string{}
+		}
+		dir := v.d.dir // of .env
+		if _, inShell := os.LookupEnv(variable); inShell {
+			dir, _ = os.Getwd()
+		}
+		p.Runtimes[language] = fileOrURL(dir, location)
+	}
 	if !v.has("shared") {
 		p.Shared = strings.HasPrefix(p.Source, builtinPrefix)
 	}
@@ -80,10 +96,36 @@ func DefaultName(source string) string {
 	} else if u, err := url.Parse(source); err == nil && u.Host != "" {
 		name = path.Base(u.Path)
 	}
-	if strings.EqualFold(path.Ext(name), ".wasm") {
-		name = name[:len(name)-len(".wasm")]
+	// A folder keeps its name, under which its plugin has stored things.
+	if info, err := os.Stat(source); strings.EqualFold(path.Ext(name), ".wasm") || Format(name) != "" && (err != nil || !info.IsDir()) {
+		name = strings.TrimSuffix(name, path.Ext(name))
 	}
 	return strings.Trim(name, `./\`)
+}
+
+// Format names the kind of text that a file's name stands for, if it is one that can be a source.
+func Format(file string) string {
+	switch strings.ToLower(path.Ext(file)) {
+	case ".py":
+		return "python"
+	case ".js", ".mjs":
+		return "javascript"
+	case ".json", ".yaml", ".yml":
+		return "openapi"
+	}
+	return ""
+}
+
+func (v value) runtime() (string, bool) {
+	s, ok := v.location()
+	return fileOrURL(v.d.dir, s), ok
+}
+
+func fileOrURL(dir, location string) string {
+	if strings.Contains(location, "://") {
+		return location
+	}
+	return absolute(dir, location)
 }
 
 func (v value) source() (string, bool) {
@@ -100,7 +142,7 @@ func (v value) source() (string, bool) {
 	case hasHost && (prefix == "https" || prefix == "oci" || prefix == "http" && isLoopback(u.Hostname())):
 		return s, true
 	case strings.Contains(s, "://") || len(prefix) > 1 && prefix != s && isPlainName(prefix):
-		v.fail("source: want builtin:NAME, the path of a .wasm file or a Go package, https://… or oci://…")
+		v.fail("source: want builtin:NAME, the path of a .wasm file or a Go package, of a script or an OpenAPI document, https://… or oci://…")
 		return "", false
 	}
 	return absolute(v.d.dir, s), true
@@ -187,9 +229,13 @@ func decodeSecret(v value) Secret {
 		set("host", &s.Host, value.host),
 		set("header", &s.Header, value.headerName),
 		set("value", &s.Value, value.headerValue),
+		set("from_turn", &s.FromTurn, value.nonEmpty),
 	}) {
 		v.require(title, "host", `"api.example.com"`)
-		v.require(title, "value", `"Bearer ${MY_TOKEN}"`)
+		v.exclusive("value", "from_turn", "with from_turn, each turn brings the value")
+		if !v.has("from_turn") {
+			v.require(title, "value", `"Bearer ${MY_TOKEN}"`)
+		}
 	}
 	return s
 }

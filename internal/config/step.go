@@ -165,7 +165,7 @@ func (c *Config) checkWorkflow(root value) {
 		root.get("step").fail("a workflow has 1 to %d steps", maxSteps)
 		return
 	}
-	for _, key := range []string{"mcp", "subagent"} {
+	for _, key := range []string{"mcp", "command", "subagent"} {
 		if root.has(key) {
 			root.get(key).fail("a workflow calls no tool itself; move [[%s]] to the file of the step that needs it", key)
 		}

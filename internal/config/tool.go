@@ -32,16 +32,11 @@ func decodeTool(v value) Tool {
 		return t
 	}
 	v.require(toolTitle, "name", `"run_js"`)
-	v.exclusive("params", "schema", "params is short for a schema of required strings")
 	v.exclusive("args", "export", "args is for a WASI command, and export for an Extism plugin")
-	if !v.has("params") && !v.has("schema") {
-		t.Schema = json.RawMessage(`{"type":"object","properties":{}}`)
+	params, known := v.parameters(&t.Schema)
+	if !known {
+		return t
 	}
-	var schema struct{ Properties map[string]json.RawMessage }
-	if json.Unmarshal(t.Schema, &schema) != nil {
-		return t // the parameters are unknown, so any placeholder may be right
-	}
-	params := slices.Sorted(maps.Keys(schema.Properties))
 	for i, arg := range t.Args {
 		value{v.fields["args"].items[i], v.d, "args"}.checkTemplate(arg, params)
 	}
@@ -49,6 +44,18 @@ func decodeTool(v value) Tool {
 		v.get("input").checkTemplate(*t.Input, params)
 	}
 	return t
+}
+
+// parameters gives a tool with no schema an empty one, and names what it takes.
+// If the schema is faulty they are unknown, so any placeholder may be right.
+func (v value) parameters(schema *json.RawMessage) (names []string, known bool) {
+	v.exclusive("params", "schema", "params is short for a schema of required strings")
+	if !v.has("params") && !v.has("schema") {
+		*schema = json.RawMessage(`{"type":"object","properties":{}}`)
+	}
+	var object struct{ Properties map[string]json.RawMessage }
+	err := json.Unmarshal(*schema, &object)
+	return slices.Sorted(maps.Keys(object.Properties)), err == nil
 }
 
 func (v value) exclusive(one, other, why string) {
@@ -192,7 +199,7 @@ func decodeMCP(v value) MCP {
 // found from the file's folder; one given by name alone, on PATH.
 func (v value) command() ([]string, bool) {
 	if !v.isArray() || len(v.items) == 0 {
-		v.fail(`command: want the program and its arguments as a list, as in ["npx", "some-server"]; no shell runs it`)
+		v.fail(`%s: want the program and its arguments as a list, as in ["npx", "some-server"]; no shell runs it`, v.key)
 		return nil, false
 	}
 	command, ok := listOf(func(item value) (string, bool) {

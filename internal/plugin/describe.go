@@ -14,7 +14,9 @@ import (
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin/builtin"
+	"github.com/agenthost/agenthost/internal/plugin/openapi"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox"
+	"github.com/agenthost/agenthost/internal/plugin/script"
 	"github.com/agenthost/agenthost/internal/plugin/source"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -40,11 +42,24 @@ type Description struct {
 	Starts bool `json:"starts,omitempty"`
 	// ChangesTools says that a hyper-mcp plugin or servlet can change its list.
 	ChangesTools bool `json:"changes_tools,omitempty"`
+	// Compiled is a script's bytecode, by path.
+	Compiled map[string][]byte `json:"compiled,omitempty"`
+	// Operations are how the tools of an OpenAPI document are called.
+	Operations []openapi.Operation `json:"operations,omitempty"`
 }
 
 // Describe asks a module what it offers, with no grants. The answer is cached,
 // so a plugin that a run does not call is never loaded.
 func (l *Loader) Describe(ctx context.Context, entry config.Plugin, module source.Module) (Description, error) {
+	return l.describe(ctx, entry, module, sandbox.Policy{})
+}
+
+// DescribeIn is Describe for an entry that a script's import may need the grants of.
+func (l *Loader) DescribeIn(ctx context.Context, cfg *config.Config, entry config.Plugin, module source.Module) (Description, error) {
+	return l.describe(ctx, entry, module, policyFor(entry, cfg, l.guarding(Guarded{}, cfg, module.Paths)))
+}
+
+func (l *Loader) describe(ctx context.Context, entry config.Plugin, module source.Module, policy sandbox.Policy) (Description, error) {
 	name := DescriptionName(entry, module)
 	file := filepath.Join(l.CacheDir, builtin.DescriptionsFolder, name)
 	cached, err := builtin.Description(name)
@@ -57,7 +72,7 @@ func (l *Loader) Describe(ctx context.Context, entry config.Plugin, module sourc
 	}
 
 	l.report(api.Event{Type: api.ProgressEvent, Text: "reading " + entry.Name}, false)
-	if description, err = l.askModule(ctx, entry, module); err != nil || description.Manifest.Error != "" {
+	if description, err = l.askModule(ctx, entry, module, policy); err != nil || description.Manifest.Error != "" {
 		return description, err
 	}
 	if data, err := jsonline.Marshal(description); err == nil {
@@ -68,30 +83,42 @@ func (l *Loader) Describe(ctx context.Context, entry config.Plugin, module sourc
 
 // DescriptionName names a cached description after all that it depends on.
 func DescriptionName(entry config.Plugin, module source.Module) string {
-	key, _ := json.Marshal([]any{descriptionFormat, module.Digest, module.Env, entry.Config, entry.Tools, FoldersOf(entry)}) // the loader has checked their JSON
+	parts := []any{descriptionFormat, module.Digest, module.Env, entry.Config, entry.Tools, FoldersOf(entry)}
+	if module.Script != nil {
+		parts = append(parts, module.Script.Main, script.LibraryDigest())
+	} else if module.Format != "" {
+		parts = append(parts, entry.Source, entry.Selection)
+	}
+	key, _ := json.Marshal(parts) // the loader has checked their JSON
 	return fmt.Sprintf("%x.json", sha256.Sum256(key))
 }
 
-func (l *Loader) askModule(ctx context.Context, entry config.Plugin, module source.Module) (Description, error) {
-	wasm, err := module.Read()
-	if err != nil {
-		return Description{}, err
+func (l *Loader) askModule(ctx context.Context, entry config.Plugin, module source.Module, policy sandbox.Policy) (_ Description, err error) {
+	p := &probe{loader: l, entry: entry, module: module, policy: policy}
+	kind := Kind(module.Format).row()
+	if module.Format == "" {
+		if kind, err = p.recognise(); err != nil {
+			return Description{}, err
+		}
 	}
-	module.Read = func() ([]byte, error) { return wasm, nil }
-	info, err := sandbox.Inspect(wasm)
-	if err != nil {
-		return Description{}, err
-	}
-	kind, err := kindOf(info)
-	if err != nil {
-		return Description{}, err
-	}
-	d := Description{Kind: kind.name, Starts: exports(info, sandbox.StartExport)}
+	d := Description{Kind: kind.name, Starts: exports(p.info, sandbox.StartExport)}
 	if len(entry.Tools) > 0 && !d.Kind.NeedsTools() {
 		return Description{}, errors.New("the module describes its own tools, so remove [[plugin.tool]]")
 	}
-	err = kind.describe(ctx, &probe{l, entry, module, info}, &d)
+	err = kind.describe(ctx, p, &d)
 	return d, err
+}
+
+func (p *probe) recognise() (moduleKind, error) {
+	wasm, err := p.module.Read()
+	if err != nil {
+		return moduleKind{}, err
+	}
+	p.module.Read = func() ([]byte, error) { return wasm, nil }
+	if p.info, err = sandbox.Inspect(wasm); err != nil {
+		return moduleKind{}, err
+	}
+	return kindOf(p.info)
 }
 
 // A probe is a module that is being described.
@@ -100,6 +127,7 @@ type probe struct {
 	entry  config.Plugin
 	module source.Module
 	info   sandbox.Info
+	policy sandbox.Policy // the entry's
 }
 
 // call runs on a fresh instance that has the entry's limits and none of its grants.

@@ -38,7 +38,11 @@ func Missing(allow config.Allow, manifest api.Manifest) config.Allow {
 // withNeeds returns the grants with the manifest's needs added.
 func withNeeds(allow config.Allow, manifest api.Manifest) config.Allow {
 	allow = WithHooksAndServices(allow, manifest)
-	allow.Hosts = union(allow.Hosts, manifest.Needs.Hosts...)
+	for _, host := range manifest.Needs.Hosts {
+		if !egress.Covers(allow.Hosts, host) {
+			allow.Hosts = union(allow.Hosts, host)
+		}
+	}
 	allow.Env = union(allow.Env, manifest.Needs.Env...)
 	for _, path := range manifest.Needs.Write {
 		if allow.Write[path] == "" {

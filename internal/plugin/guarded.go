@@ -33,7 +33,8 @@ func (g Guarded) With(cfg *config.Config) Guarded {
 		g.ReadOnly = add(g.ReadOnly, cfg.Model.ID)
 	}
 	for _, entry := range cfg.Plugins {
-		g.ReadOnly = add(g.ReadOnly, entry.Source)
+		g.ReadOnly = add(g.ReadOnly, entry.Source, entry.Runtime)
+		g.ReadOnly = add(g.ReadOnly, slices.Sorted(maps.Values(entry.Runtimes))...)
 		g.ReadOnly = add(g.ReadOnly, goModuleFiles(entry.Source)...)
 		for _, folders := range []map[string]string{entry.Allow.Read, entry.Allow.Write} {
 			for _, folder := range slices.Sorted(maps.Values(folders)) {
@@ -46,7 +47,16 @@ func (g Guarded) With(cfg *config.Config) Guarded {
 	for _, server := range cfg.MCP {
 		g.ReadOnly = add(g.ReadOnly, namedFiles(cfg.Dir, server.Command)...)
 	}
+	for _, command := range cfg.Commands {
+		g.ReadOnly = add(g.ReadOnly, namedFiles(command.Dir, command.Argv)...)
+	}
 	return g
+}
+
+// guarding adds to a config's paths the cache, and those that its modules came from.
+func (l *Loader) guarding(g Guarded, cfg *config.Config, sources []string) Guarded {
+	g = g.With(cfg)
+	return Guarded{union(g.Hidden, l.CacheDir), slices.Concat(g.ReadOnly, sources)}
 }
 
 // goModuleFiles lists what would redirect the build of a Go package if a guest

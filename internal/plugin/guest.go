@@ -63,7 +63,7 @@ func policyFor(entry config.Plugin, cfg *config.Config, guarded Guarded) sandbox
 		}
 	}
 	for _, secret := range entry.Allow.Secrets {
-		policy.Secrets = append(policy.Secrets, sandbox.Secret{Host: secret.Host, Header: secret.Header, Value: secret.Value})
+		policy.Secrets = append(policy.Secrets, sandbox.Secret(secret))
 	}
 	return policy
 }
@@ -74,6 +74,9 @@ func (l *Loader) newRunner(entry config.Plugin, module source.Module, descriptio
 	if kind.keepsState {
 		options = sandbox.PoolOptions{MaxInstances: maxKeptInstances, IdleTimeout: keptInstanceLife, Sticky: true}
 	}
+	if kind.build != nil {
+		return kind.build(admitted{probe{loader: l, entry: entry, module: module, policy: policy}, description, options})
+	}
 	return kind.runner(&guest{entry: entry, policy: policy, open: func(ctx context.Context) (pool, error) {
 		loaded, err := l.Engine.Load(ctx, l.sandboxSource(entry, module))
 		if err != nil {
@@ -82,6 +85,13 @@ func (l *Loader) newRunner(entry config.Plugin, module source.Module, descriptio
 		defer loaded.Close()
 		return loaded.NewPool(policy, options), nil
 	}}, description)
+}
+
+// admitted is an entry that has been described, and is to have a runner.
+type admitted struct {
+	probe
+	description Description
+	options     sandbox.PoolOptions
 }
 
 func (l *Loader) sandboxSource(entry config.Plugin, module source.Module) sandbox.Source {

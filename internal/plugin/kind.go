@@ -15,9 +15,12 @@ type Kind string
 type moduleKind struct {
 	name Kind
 	// recognise returns an error for a module that is meant to be of the kind, and is not.
+	// It is nil for text, whose Format names its kind.
 	recognise func(sandbox.Info) (bool, error)
 	describe  func(context.Context, *probe, *Description) error
 	runner    func(*guest, Description) Runner
+	// build replaces runner where the source is not what the sandbox loads.
+	build func(admitted) Runner
 	// keepsState is false only where nothing lasting can live in guest memory.
 	keepsState bool
 	// exampleTool is set if the module's tools come from [[plugin.tool]].
@@ -32,6 +35,10 @@ var moduleKinds = []moduleKind{
 	{name: HyperMCP, recognise: hyperMCP.recognise, describe: hyperMCP.describe, runner: hyperMCP.runner, keepsState: true},
 	{name: Extism, recognise: isExtism, describe: describeExtism, runner: newExtism, keepsState: true, exampleTool: extismExample},
 	{name: Command, recognise: isCommand, describe: describeCommand, runner: newCommand, exampleTool: commandExample},
+	{name: Python, describe: describeScript, build: newScript, keepsState: true},
+	{name: JavaScript, describe: describeScript, build: newScript, keepsState: true},
+	{name: Code, describe: describeCode, build: newCode},
+	{name: OpenAPI, describe: describeOpenAPI, build: newOpenAPI},
 }
 
 // row is the zero value for an entry that is no module.
@@ -47,6 +54,9 @@ func (k Kind) NeedsTools() bool { return k.row().exampleTool != nil }
 
 func kindOf(info sandbox.Info) (moduleKind, error) {
 	for _, kind := range moduleKinds {
+		if kind.recognise == nil {
+			continue
+		}
 		if is, err := kind.recognise(info); is || err != nil {
 			return kind, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/base/schema"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -41,15 +42,21 @@ func describeNative(ctx context.Context, p *probe, d *Description) error {
 	if err := checkManifest(*manifest); err != nil {
 		return err
 	}
-	if manifest.ConfigSchema != nil {
-		configSchema, err := schema.Compile(manifest.ConfigSchema)
-		if err != nil {
-			return fmt.Errorf("its config_schema: %w", err)
-		}
-		// The schema's complaint is clearer than that of a guest's JSON decoder.
-		if err := configSchema.Validate(entry.Config); err != nil {
-			manifest.Error = err.Error()
-		}
+	return checkConfig(manifest, entry)
+}
+
+// checkConfig has the manifest refuse a config that does not fit its schema, whose
+// complaint is clearer than that of a guest's JSON decoder.
+func checkConfig(manifest *api.Manifest, entry config.Plugin) error {
+	if manifest.ConfigSchema == nil {
+		return nil
+	}
+	configSchema, err := schema.Compile(manifest.ConfigSchema)
+	if err != nil {
+		return fmt.Errorf("its config_schema: %w", err)
+	}
+	if err := configSchema.Validate(entry.Config); err != nil {
+		manifest.Error = err.Error()
 	}
 	return nil
 }

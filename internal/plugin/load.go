@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,15 +70,10 @@ func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (
 	modules := make([]source.Module, len(cfg.Plugins))
 	plugins := make([]*Plugin, len(cfg.Plugins))
 	descriptions := make([]Description, len(cfg.Plugins))
-	err := eachEntry(cfg.Plugins, func(i int, entry config.Plugin) (err error) {
-		if modules[i], err = l.Resolve(ctx, entry.Source, entry.SHA256); err != nil {
-			return err
-		}
-		if descriptions[i], err = l.Describe(ctx, entry, modules[i]); err != nil {
-			return err
-		}
-		plugins[i], err = admit(entry, modules[i], descriptions[i])
-		return err
+	unresolved := make([]error, len(cfg.Plugins))
+	_ = eachEntry(cfg.Plugins, func(i int, entry config.Plugin) error {
+		modules[i], unresolved[i] = l.Resolve(ctx, entry.Source, entry.SHA256)
+		return nil // reported below, in order with the rest
 	})
 	var paths []string
 	for _, module := range modules {
@@ -86,23 +82,25 @@ func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (
 	if around.Follow != nil {
 		around.Follow(paths)
 	}
+	guarded := l.guarding(around.Guarded, cfg, paths)
+	policies := make([]sandbox.Policy, len(plugins))
+	err := eachEntry(cfg.Plugins, func(i int, entry config.Plugin) (err error) {
+		policies[i] = policyFor(entry, cfg, guarded)
+		maps.Copy(policies[i].Env, modules[i].Env)
+		if err := cmp.Or(unresolved[i], policies[i].Check()); err != nil {
+			return err
+		}
+		if descriptions[i], err = l.describe(ctx, entry, modules[i], policies[i]); err != nil {
+			return err
+		}
+		plugins[i], err = admit(entry, modules[i], descriptions[i])
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 
 	set := &Set{}
-	guarded := around.Guarded.With(cfg)
-	guarded.Hidden = union(guarded.Hidden, l.CacheDir)
-	guarded.ReadOnly = slices.Concat(guarded.ReadOnly, paths)
-	policies := make([]sandbox.Policy, len(plugins))
-	err = eachEntry(cfg.Plugins, func(i int, entry config.Plugin) error {
-		policies[i] = policyFor(entry, cfg, guarded)
-		maps.Copy(policies[i].Env, modules[i].Env)
-		return policies[i].Check()
-	})
-	if err != nil {
-		return nil, err
-	}
 	for i, p := range plugins {
 		if around.NoOffloading && p.Offloads(api.ToolCall{}) {
 			continue
@@ -117,6 +115,12 @@ func (l *Loader) Load(ctx context.Context, cfg *config.Config, around Context) (
 	if err := l.connectServers(ctx, cfg, set, around.Previous); err != nil {
 		set.Close()
 		return nil, err
+	}
+	for _, entry := range cfg.Commands {
+		p := newProgram(entry)
+		entry.Where = ""
+		around.Previous.carryOver(p, entry, func() Runner { return &programRunner{Command: entry} })
+		set.Plugins = append(set.Plugins, p)
 	}
 	for _, p := range around.Extra {
 		around.Previous.carryOver(p, []any{p.Kind, p.Name(), p.Entry.Source}, func() Runner { return p.Runner })
@@ -145,6 +149,9 @@ func eachEntry(entries []config.Plugin, work func(int, config.Plugin) error) err
 func admit(entry config.Plugin, module source.Module, description Description) (*Plugin, error) {
 	if description.Kind.NeedsTools() && len(entry.Tools) == 0 {
 		return nil, description.missingTools()
+	}
+	if entry.Runtime != "" && module.Script == nil && description.Kind != Code {
+		return nil, errors.New("runtime names the interpreter of a script, which this source is not")
 	}
 	if description.Manifest.Error != "" {
 		return nil, fmt.Errorf("config: %s", description.Manifest.Error)

@@ -57,6 +57,13 @@ type Runner interface {
 	Close()
 }
 
+// stateless is the rest of a Runner that has nothing to load or keep.
+type stateless struct{}
+
+func (stateless) Prepare(context.Context) error { return nil }
+func (stateless) Release(string)                {}
+func (stateless) Close()                        {}
+
 // Caller is the host's side of one call.
 type Caller interface {
 	// Conversation names the session, or the run that has none.

@@ -39,6 +39,12 @@ func (b *Toolbox) Names() []string {
 	return names
 }
 
+// Matching returns the tools whose names match a pattern.
+func (b *Toolbox) Matching(patterns []string) *Toolbox {
+	box, _ := assemble(slices.DeleteFunc(slices.Clone(b.Tools), func(t *Tool) bool { return len(patterns) == 0 || !matchesAny(patterns, t.Name) }))
+	return box
+}
+
 // Offers lists one plugin's tools.
 func (b *Toolbox) Offers(plugin string) []Offer {
 	var offers []Offer

@@ -35,6 +35,7 @@ type Harness struct {
 	State     map[string]any
 	History   []api.Message
 	Artifacts map[string]Artifact
+	Tools     []api.ToolInfo
 	Memory    func(query string) []api.Memory
 	Model     func(instruction string, messages []api.Message) (string, error)
 	HTTP      func(api.HTTPRequest) api.HTTPResponse
@@ -211,6 +212,8 @@ func (h *callHost) serve(request api.ServiceRequest, body []byte) (response api.
 		if h.Memory != nil {
 			response.Memories = contract.Slice(h.Memory(request.Query), 0, contract.MemoryLimit(request.Length))
 		}
+	case api.ToolsList:
+		response.Tools = h.Tools
 	case api.ModelCall:
 		response.StopReason = api.StopEndTurn
 		response.Text, err = h.callModel(request)

@@ -24,8 +24,8 @@ func (d *Dispatcher) commit(ctx context.Context, v *invocation) error {
 	if err := errors.Join(turnErr, sessionErr, editErr); err != nil {
 		return err
 	}
-	if len(reply.Tools) > maxToolsPerPlugin {
-		return fmt.Errorf("it offers %d tools; the limit is %d", len(reply.Tools), maxToolsPerPlugin)
+	if count := max(len(reply.Tools), len(reply.Offer)); count > maxToolsPerPlugin {
+		return fmt.Errorf("it offers %d tools; the limit is %d", count, maxToolsPerPlugin)
 	}
 	if err := d.ChangeState(ctx, p.Name(), reply.State); err != nil {
 		return err
@@ -46,6 +46,9 @@ func (d *Dispatcher) commit(ctx context.Context, v *invocation) error {
 	}
 	if reply.Tools != nil {
 		d.changeTools(p, reply.Tools)
+	}
+	if reply.Offer != nil {
+		d.Request.Offer(p.Name(), reply.Offer)
 	}
 	if reply.Stdout != "" {
 		d.print(p.Name(), reply.Stdout)

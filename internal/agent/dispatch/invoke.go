@@ -150,6 +150,6 @@ func summarize(reply api.Reply) string {
 	note(reply.Instruction != "", "instruction")
 	note(len(reply.Edits) > 0, "history")
 	note(len(reply.State) > 0, "state")
-	note(reply.Tools != nil, "tools")
+	note(reply.Tools != nil || reply.Offer != nil, "tools")
 	return strings.Join(parts, ", ")
 }

@@ -94,7 +94,7 @@ func (c *caller) serve(ctx context.Context, request api.ServiceRequest, body []b
 		data, err = c.bodies.Read(request.Handle, request.Offset, request.Length)
 	case api.BodyPut:
 		response.Handle = c.bodies.Hold(bytes.Clone(body))
-	case api.StateGet, api.StateAll, api.HistoryList:
+	case api.StateGet, api.StateAll, api.HistoryList, api.ToolsList:
 		response, err = c.readSession(request)
 	case api.ArtifactsPut:
 		response.Reference, err = c.saveArtifact(ctx, request)
@@ -120,6 +120,10 @@ func (c *caller) readSession(request api.ServiceRequest) (response api.ServiceRe
 		response.Value, _ = c.d.Session.State().Get(request.Key)
 	case api.StateAll:
 		response.Value, err = jsonline.Marshal(c.d.Session.State().All())
+	case api.ToolsList:
+		for _, tool := range c.d.Request.Tools.Tools {
+			response.Tools = append(response.Tools, api.ToolInfo{Name: tool.Name, Description: tool.Spec.Description, Plugin: tool.Plugin.Name()})
+		}
 	default:
 		response.Messages = c.bodies.DescribeMessages(contract.Slice(c.d.Request.Messages(), request.Offset, request.Length))
 	}

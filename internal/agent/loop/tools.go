@@ -107,10 +107,9 @@ func (t *loop) startTool(ctx context.Context, call *toolCall, stop error, onDone
 
 // admit returns the tool if it is to run, and otherwise gives the call a result.
 func (t *loop) admit(ctx context.Context, call *toolCall) (*plugin.Tool, error) {
-	box := t.Request.Tools
-	tool := box.Find(call.use.Name)
+	tool := t.Request.Tools.Find(call.use.Name)
 	if tool == nil {
-		call.fail("There is no tool %.80q. The tools are: %s", call.use.Name, cmp.Or(strings.Join(box.Names(), ", "), "none"))
+		call.fail("There is no tool %.80q. The tools are: %s", call.use.Name, cmp.Or(strings.Join(t.Request.Offered().Names(), ", "), "none"))
 		return nil, nil
 	}
 	call.use.Plugin = tool.Plugin.Name()

@@ -114,7 +114,7 @@ func (b *Bench) configFor(ctx context.Context, call *Call) (*config.Config, erro
 	}
 	// A plugin that can write is loaded beside the others, to be kept from their sources.
 	if len(entry.Allow.Write) == 0 {
-		cfg.Plugins, cfg.MCP = []config.Plugin{entry}, nil
+		cfg.Plugins, cfg.MCP, cfg.Commands = []config.Plugin{entry}, nil, nil
 	}
 	return cfg, nil
 }

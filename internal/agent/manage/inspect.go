@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/config"
@@ -76,7 +78,7 @@ func (b *Bench) Inspect(ctx context.Context, nameOrSource string, settings confi
 
 // examineLatest examines what the entry's source holds now, which must fit its pin.
 func (b *Bench) examineLatest(ctx context.Context, entry config.Plugin) (examined, error) {
-	module, cached := b.Loader.Downloaded(entry.SHA256)
+	module, cached := b.Loader.Downloaded(entry.Source, entry.SHA256)
 	if !cached || !source.IsRemote(entry.Source) {
 		var err error
 		if module, err = b.Loader.Latest(ctx, entry.Source); err != nil {
@@ -91,7 +93,12 @@ func (b *Bench) examineLatest(ctx context.Context, entry config.Plugin) (examine
 
 func (b *Bench) examine(ctx context.Context, entry config.Plugin, module source.Module) (examined, error) {
 	shown := source.Redacted(b.portable(entry.Source))
-	description, err := b.Loader.Describe(ctx, entry, module)
+	cfg, err := b.loadConfig()
+	if err != nil { // one that does not load is still hidden from a script
+		file, _ := filepath.Abs(b.file())
+		cfg = &config.Config{Dir: filepath.Dir(file), Files: []string{file}, Getenv: os.LookupEnv}
+	}
+	description, err := b.Loader.DescribeIn(ctx, cfg, entry, module)
 	undescribed := err == nil && description.Kind.NeedsTools() && len(entry.Tools) == 0
 	if undescribed {
 		entry.Tools = starterTools(entry.Name, description)

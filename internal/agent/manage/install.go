@@ -148,7 +148,7 @@ func (b *Bench) changesSince(ctx context.Context, old config.Plugin, now examine
 	if old.SHA256 == "" {
 		return nil
 	}
-	module, cached := b.Loader.Downloaded(old.SHA256)
+	module, cached := b.Loader.Downloaded(old.Source, old.SHA256)
 	if !cached {
 		// Its description may have outlived it.
 		module = source.Module{Digest: old.SHA256, Read: func() ([]byte, error) { return nil, errors.ErrUnsupported }}

@@ -60,7 +60,7 @@ func (b *Bench) noSuchPlugin(cfg *config.Config, name string) error {
 // isSource tells a source from the name of an entry or a tool.
 func isSource(word string) bool {
 	_, err := os.Stat(word)
-	return err == nil || strings.ContainsAny(word, `/\:`) || strings.HasSuffix(word, ".wasm")
+	return err == nil || strings.ContainsAny(word, `/\:`) || strings.HasSuffix(word, ".wasm") || config.Format(word) != ""
 }
 
 // entryFor checks a source and its settings as agent.toml would. Settings are the

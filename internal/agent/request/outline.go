@@ -21,9 +21,9 @@ func (r *Request) Outline() *api.RequestOutline {
 			outline.Edited = append(outline.Edited, m)
 		}
 	}
-	if r.outlined != r.Tools {
-		r.outlined, outline.Tools = r.Tools, []api.ToolSpec{}
-		for _, tool := range r.Tools.ForModel {
+	if offered := r.Offered(); r.outlined != offered {
+		r.outlined, outline.Tools = offered, []api.ToolSpec{}
+		for _, tool := range offered.ForModel {
 			outline.Tools = append(outline.Tools, api.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 		}
 	}

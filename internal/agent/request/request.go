@@ -25,6 +25,7 @@ type Request struct {
 	instruction       string
 	instructionTokens int
 	draft             draft
+	offers            offers
 	outlined          *plugin.Toolbox // the one that the last Outline saw
 	// undercount is how many tokens the provider last counted for each one that
 	// we estimated, or 0 before it has counted any.
@@ -72,7 +73,7 @@ func (r *Request) EditSession(author string, edits []api.Edit) error {
 
 // ForModel returns the request as the hooks have left it.
 func (r *Request) ForModel() *model.Request {
-	return &model.Request{System: r.instruction, Messages: r.Messages(), Tools: r.Tools.ForModel}
+	return &model.Request{System: r.instruction, Messages: r.Messages(), Tools: r.Offered().ForModel}
 }
 
 // End drops the edits that were for one request, and learns from the provider's
@@ -99,5 +100,5 @@ func (r *Request) Summary() *api.RequestSummary {
 func (r *Request) Messages() []api.Message { return r.draft.over(r.Session.View()).Messages() }
 
 func (r *Request) estimate() int {
-	return r.instructionTokens + r.Tools.Tokens + r.draft.over(r.Session.View()).Tokens()
+	return r.instructionTokens + r.Offered().Tokens + r.draft.over(r.Session.View()).Tokens()
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agenthost/agenthost/internal/agent/request"
 	"github.com/agenthost/agenthost/internal/agent/trace"
+	"github.com/agenthost/agenthost/internal/base/egress"
 	"github.com/agenthost/agenthost/internal/base/lock"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model"
@@ -33,6 +34,7 @@ type Options struct {
 	RunID     string
 	Wait      time.Duration
 	KeepTrace bool
+	Secrets   map[string]string
 	OnEvent   func(api.Event)
 	OnAsk     func(ctx context.Context, plugin string, question api.Question) (string, error)
 	// Parent is the turn that runs this one as a subagent.
@@ -92,7 +94,7 @@ func Begin(ctx context.Context, agent Agent, options Options) (_ *Turn, _ contex
 	if t.KeepTrace {
 		t.Trace = &trace.Recorder{}
 	}
-	ctx, t.cancel = context.WithCancel(ctx)
+	ctx, t.cancel = context.WithCancel(egress.WithSecrets(ctx, t.Root().Secrets))
 	t.Session, err = t.Storage.Sessions.Begin(ctx, session.Options{
 		ID: t.SessionID, Agent: t.Config.Agent.Name, App: t.Config.Agent.App, User: t.UserID,
 		InitialState: t.Config.State, Wait: max(cmp.Or(t.Wait, defaultWait), 0), Warn: t.Warn,

@@ -101,7 +101,7 @@ func ruleFor(hook api.Hook) rule {
 // have their bodies.
 func CheckReply(hook api.Hook, modify bool, reply *api.Reply) error {
 	r := ruleFor(hook)
-	patches := reply.Content != nil || reply.IsError != nil || reply.Input != nil || reply.Instruction != "" || len(reply.Edits) > 0
+	patches := reply.Content != nil || reply.IsError != nil || reply.Input != nil || reply.Instruction != "" || len(reply.Edits) > 0 || reply.Offer != nil
 	switch {
 	case reply.Decision == "":
 		return errors.New(`its reply has no "decision"`)

@@ -10,7 +10,7 @@ import (
 
 // Services lists the services that can be granted.
 func Services() []api.Service {
-	return []api.Service{api.StateService, api.HistoryService, api.ArtifactsService, api.MemoryService, api.ModelService, api.StdoutService}
+	return []api.Service{api.StateService, api.HistoryService, api.ArtifactsService, api.MemoryService, api.ModelService, api.StdoutService, api.ToolsService}
 }
 
 // ServiceOf names the grant that a method needs, if it needs one.
@@ -30,6 +30,9 @@ func ServicesUsed(reply *api.Reply) []api.Service {
 	}
 	if reply.Stdout != "" {
 		used = append(used, api.StdoutService)
+	}
+	if reply.Offer != nil {
+		used = append(used, api.ToolsService)
 	}
 	return used
 }

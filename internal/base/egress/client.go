@@ -29,7 +29,7 @@ type DeniedError struct {
 func (e *DeniedError) Error() string { return e.message }
 
 func denied(u *url.URL, why string) error {
-	entry := entryFor(u)
+	entry := EntryFor(u)
 	return &DeniedError{entry, fmt.Sprintf("HTTP request to %s denied: %s", entry, why)}
 }
 
@@ -85,6 +85,7 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // Do makes a request, following redirects that the grants cover, and reads at
 // most limit bytes of body. Neither the response nor an error holds a secret.
 func (c *Client) Do(ctx context.Context, request Request, limit int64) (Response, error) {
+	c = &Client{c.hosts, c.secrets.under(ctx), c.transport}
 	response, err := c.do(ctx, request, limit)
 	if err == nil || errors.Is(err, ErrTooLarge) {
 		return response, err
@@ -162,7 +163,9 @@ func (c *Client) hop(req *http.Request) (*http.Response, error) {
 		return nil, denied(req.URL, "the host is not granted")
 	}
 	req = req.Clone(context.WithValue(req.Context(), grantKey{}, g))
-	c.secrets.addTo(req)
+	if err := c.secrets.addTo(req); err != nil {
+		return nil, err
+	}
 	return c.transport.RoundTrip(req)
 }
 

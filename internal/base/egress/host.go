@@ -134,8 +134,8 @@ func reachNeeded(address netip.Addr) reach {
 	return reachPublic
 }
 
-// entryFor returns the allow.hosts entry that grants u.
-func entryFor(u *url.URL) string {
+// EntryFor returns the allow.hosts entry that grants u.
+func EntryFor(u *url.URL) string {
 	entry := hostName(u)
 	if port := u.Port(); port != "" && port != defaultPort(u.Scheme) {
 		entry = net.JoinHostPort(entry, port)
@@ -146,4 +146,15 @@ func entryFor(u *url.URL) string {
 		return "http://" + entry
 	}
 	return entry
+}
+
+// Covers reports whether grants reach the host of an entry, however either is spelled.
+func Covers(grants []string, entry string) bool {
+	needed, err := ParseHost(entry)
+	return slices.ContainsFunc(grants, func(grant string) bool {
+		h, grantErr := ParseHost(grant)
+		return grant == entry || err == nil && grantErr == nil && !slices.ContainsFunc(needed.schemes, func(scheme string) bool {
+			return !h.matches(&url.URL{Scheme: scheme, Host: net.JoinHostPort(needed.name, needed.port)})
+		})
+	})
 }

@@ -31,7 +31,7 @@ func TestWhatAnEntryMatches(t *testing.T) {
 		if err != nil || host.matches(u) != c.want {
 			t.Errorf("%s on %s: want %v (%v)", c.entry, c.url, c.want, err)
 		}
-		if suggested, err := ParseHost(entryFor(u)); err != nil || !suggested.matches(u) {
+		if suggested, err := ParseHost(EntryFor(u)); err != nil || !suggested.matches(u) {
 			t.Errorf("the entry suggested for %s does not grant it (%v)", c.url, err)
 		}
 	}

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 const redacted = "[secret]"
@@ -17,6 +19,45 @@ const redacted = "[secret]"
 type Secret struct {
 	Host          string // as in allow.hosts, which must grant it too
 	Header, Value string
+	// FromTurn, if set, names the value among those given to WithSecrets.
+	FromTurn string
+}
+
+type turnSecretsKey struct{}
+
+// WithSecrets gives the requests made under a context the secrets of one turn.
+func WithSecrets(ctx context.Context, values map[string]string) context.Context {
+	return context.WithValue(ctx, turnSecretsKey{}, values)
+}
+
+// CheckSecrets refuses values that no header can hold, without quoting them.
+func CheckSecrets(values map[string]string) error {
+	const maxSecrets, maxBytes = 64, 16 << 10
+	if len(values) > maxSecrets {
+		return fmt.Errorf("a turn can have %d secrets", maxSecrets)
+	}
+	for name, value := range values {
+		if len(value) > maxBytes || strings.ContainsFunc(strings.TrimSpace(value), unicode.IsControl) {
+			return fmt.Errorf("the secret %.80q must be one line of at most %d KiB", name, maxBytes>>10)
+		}
+	}
+	return nil
+}
+
+// under returns the secrets with the values that a context gives them.
+func (s secrets) under(ctx context.Context) secrets {
+	if !slices.ContainsFunc(s.entries, func(e Secret) bool { return e.FromTurn != "" }) {
+		return s
+	}
+	values, _ := ctx.Value(turnSecretsKey{}).(map[string]string)
+	entries := slices.Clone(s.entries)
+	for i, e := range entries {
+		if e.FromTurn != "" {
+			entries[i].Value = strings.TrimSpace(values[e.FromTurn])
+		}
+	}
+	s, _ = newSecrets(entries) // their hosts have been checked
+	return s
 }
 
 type secrets struct {
@@ -76,14 +117,18 @@ func inBase64(value string) (echoes []string) {
 	return echoes
 }
 
-func (s *secrets) addTo(req *http.Request) {
+func (s *secrets) addTo(req *http.Request) error {
 	for i, e := range s.entries {
 		if s.hosts[i].matches(req.URL) {
+			if e.FromTurn != "" && e.Value == "" {
+				return &DeniedError{message: fmt.Sprintf(`HTTP request to %s not sent: it needs the secret %q, which this turn was not given; pass it in the turn's "secrets", or with --secret`, EntryFor(req.URL), e.FromTurn)}
+			}
 			req.Header.Set(e.Header, e.Value)
 			// An echo fetched a few bytes at a time would pass the scrub.
 			req.Header.Del("Range")
 		}
 	}
+	return nil
 }
 
 func (s *secrets) scrub(text string) string { return string(s.scrubBytes([]byte(text))) }

@@ -19,7 +19,9 @@ import (
 )
 
 // Omit is for host.Options. It keeps the sandboxed tools and their hooks.
-func Omit(entry host.PluginInfo) bool { return entry.Kind == "mcp" || entry.Kind == "subagent" }
+func Omit(entry host.PluginInfo) bool {
+	return entry.Kind == "mcp" || entry.Kind == "command" || entry.Kind == "subagent"
+}
 
 // Server is an MCP server whose tools are an agent's.
 type Server struct {

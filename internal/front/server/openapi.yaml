@@ -438,6 +438,10 @@ components:
         prompt: {type: string, description: It may be empty only beside attachments.}
         user: {$ref: "#/components/schemas/UserID"}
         state: {$ref: "#/components/schemas/StateDelta"}
+        secrets:
+          type: object
+          additionalProperties: { type: string }
+          description: The values of the headers that `from_turn` names. They are never stored or shown.
         attachments:
           type: array
           description: PNG, JPEG, GIF or WebP images; PDF, Word or Excel documents; or text.

@@ -25,10 +25,11 @@ type turnRequest struct {
 		Name string `json:"name"`
 		Data []byte `json:"data"`
 	} `json:"attachments"`
-	Schema        json.RawMessage `json:"schema"`
-	Approvals     *bool           `json:"approvals"`
-	Pause         bool            `json:"pause"`
-	CancelPending bool            `json:"cancel_pending"`
+	Schema        json.RawMessage   `json:"schema"`
+	Secrets       map[string]string `json:"secrets"`
+	Approvals     *bool             `json:"approvals"`
+	Pause         bool              `json:"pause"`
+	CancelPending bool              `json:"cancel_pending"`
 	// Answers is for a resume alone.
 	Answers map[string]string `json:"answers"`
 }
@@ -106,7 +107,7 @@ func (s *Server) launch(r *http.Request, turn host.Turn, run runner, approvals b
 }
 
 func (s *Server) turnOf(r *http.Request, body turnRequest) (turn host.Turn, err error) {
-	turn = host.Turn{SessionID: r.PathValue("id"), Prompt: body.Prompt, State: body.State, KeepTrace: true}
+	turn = host.Turn{SessionID: r.PathValue("id"), Prompt: body.Prompt, State: body.State, Secrets: body.Secrets, KeepTrace: true}
 	turn.Pause, turn.CancelPending = body.Pause, body.CancelPending
 	if string(body.Schema) != "null" {
 		turn.Schema = body.Schema

@@ -53,8 +53,14 @@ func Description(name string) ([]byte, error) {
 	return modules.ReadFile(path.Join("modules", DescriptionsFolder, name))
 }
 
+// Code is the bundled plugin that is a script, not a module.
+const Code = "code"
+
 // Names lists the bundled plugins.
-func Names() []string {
+func Names() []string { return slices.Sorted(slices.Values(append(Modules(), Code))) }
+
+// Modules lists those that are built from Go.
+func Modules() []string {
 	mains, _ := fs.Glob(sources.Files, "*/*/main.go")
 	names := make([]string, len(mains))
 	for i, main := range mains {
@@ -67,7 +73,7 @@ func Names() []string {
 // Open finds a bundled plugin. If it has to be built, Open calls onBuild first,
 // and keeps the module under cacheDir.
 func Open(ctx context.Context, name, cacheDir string, onBuild func()) (Module, error) {
-	if !slices.Contains(Names(), name) {
+	if !slices.Contains(Modules(), name) {
 		return Module{}, fmt.Errorf("there is no builtin %q; there are: %s", name, strings.Join(Names(), ", "))
 	}
 	if module, found := Packed(modules, "modules", name); found {

@@ -16,7 +16,7 @@ import (
 // instances and grants of its own.
 const joinedName = "joined"
 
-var joinedParts = []string{"printer", "window", "summarizer", "memory", "largedata"}
+var joinedParts = []string{"printer", "window", "summarizer", "memory", "toolsearch", "largedata"}
 
 // partVariable tells an instance of the joined module which plugin it is.
 const partVariable = "AGENTHOST_BUILTIN"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/agenthost/agenthost/internal/base/child"
 	"github.com/agenthost/agenthost/internal/config"
 )
 
@@ -36,11 +37,9 @@ type process struct {
 }
 
 func startProcess(entry config.MCP, dir string) (_ *process, err error) {
-	command := exec.Command(entry.Command[0], entry.Command[1:]...)
+	command := child.Command(entry.Command, dir, entry.Env)
 	p := &process{command: command, timeout: entry.Timeout, exited: make(chan struct{})}
-	command.Dir, command.Env, command.Stderr = dir, environment(entry.Env), &p.output
-	command.WaitDelay = time.Second // its children may keep stderr open
-	ownGroup(command)
+	command.Stderr = &p.output
 	// Not StdoutPipe, which Wait closes with the last answer still unread.
 	itsStdin, stdin, inErr := os.Pipe()
 	stdout, itsStdout, outErr := os.Pipe()
@@ -57,26 +56,10 @@ func startProcess(entry config.MCP, dir string) (_ *process, err error) {
 	}
 	go func() {
 		_ = command.Wait() // the outcome is in ProcessState
-		kill(command.Process)
+		child.Kill(command.Process)
 		close(p.exited)
 	}()
 	return p, nil
-}
-
-// environment keeps the agent's credentials from a server: it has what any
-// program needs in order to run, and what its entry names.
-func environment(own map[string]string) []string {
-	common := strings.Fields(`PATH HOME USER LOGNAME SHELL TERM LANG LC_ALL LC_CTYPE TZ TMPDIR
-		HTTP_PROXY HTTPS_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR
-		APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE`)
-	pairs := slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		return !slices.Contains(common, strings.ToUpper(name))
-	})
-	for name, value := range own {
-		pairs = append(pairs, name+"="+value)
-	}
-	return pairs
 }
 
 func (p *process) transport() mcp.Transport {
@@ -106,7 +89,7 @@ func (p *process) hasExited() bool {
 func (p *process) stop() {
 	defer p.stdout.Close()
 	p.stdin.Close()
-	for _, signal := range []func(*os.Process){terminate, kill} {
+	for _, signal := range []func(*os.Process){child.Terminate, child.Kill} {
 		select {
 		case <-p.exited:
 			return

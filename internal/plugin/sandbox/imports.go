@@ -110,20 +110,31 @@ func userFunction(imp rewrite.Import) func(*run, []uint64) {
 	name, params, results := imp.Name, string(imp.Signature.Params), string(imp.Signature.Results)
 	servable := slices.Contains([]string{"", i64}, params) && slices.Contains([]string{"", i64}, results)
 	return func(r *run, stack []uint64) {
-		if !servable || r.call.Host == nil {
-			r.fail(errorf(Crashed, "it called the host function %.80q, which this host does not have", name))
+		if !servable {
+			r.fail(noHostFunction(name))
 		}
 		var input []byte
 		if params != "" {
 			input = r.blocks.take(stack[0])
 		}
-		output, err := r.call.Host(r.ctx, name, input)
-		r.check()
-		if err != nil {
-			r.fail(wrap(HostFailed, err))
-		}
-		if results != "" {
+		if output := r.callHost(name, input); results != "" {
 			stack[0] = r.give(output)
 		}
 	}
+}
+
+func noHostFunction(name string) *Error {
+	return errorf(Crashed, "it called the host function %.80q, which this host does not have", name)
+}
+
+func (r *run) callHost(name string, input []byte) []byte {
+	if r.call.Host == nil {
+		r.fail(noHostFunction(name))
+	}
+	output, err := r.call.Host(r.ctx, name, input)
+	r.check()
+	if err != nil {
+		r.fail(wrap(HostFailed, err))
+	}
+	return output
 }

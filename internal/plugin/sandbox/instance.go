@@ -23,13 +23,15 @@ type instance struct {
 	client  *egress.Client
 	// configure, if set, adds to the WASI config.
 	configure func(wazero.ModuleConfig) wazero.ModuleConfig
+	resident  *Resident // nil for a module whose exports are called
 
-	plugin   *extism.Plugin
-	last     entry
-	memory   allocator
-	mounts   *mount.Set
-	vars     map[string]string
-	varBytes int
+	residence *residence
+	plugin    *extism.Plugin
+	last      entry
+	memory    allocator
+	mounts    *mount.Set
+	vars      map[string]string
+	varBytes  int
 
 	current *run
 	// spoiled is set once a call was cut short, leaving the guest in any state.
@@ -58,8 +60,13 @@ type run struct {
 type runKey struct{}
 
 func runOf(ctx context.Context) *run {
-	r, _ := ctx.Value(runKey{}).(*run)
-	return r
+	switch value := ctx.Value(runKey{}).(type) {
+	case *run:
+		return value
+	case *instance: // a resident's context outlives its calls
+		return value.current
+	}
+	return nil
 }
 
 // fail ends the call from inside a host function; wazero recovers the panic.
@@ -84,7 +91,7 @@ func (r *run) act() {
 // execute runs a call. It returns an error if the guest could not be run, or
 // the caller left; how the guest fared is in the run.
 func (in *instance) execute(ctx context.Context, call Call) (*run, error) {
-	if !in.program.entryPoints[call.Export] {
+	if in.resident == nil && !in.program.entryPoints[call.Export] {
 		return nil, fmt.Errorf("the module exports no function %q that takes no arguments and returns an i32 or nothing", call.Export)
 	}
 	if err := ctx.Err(); err != nil {
@@ -113,7 +120,9 @@ func (in *instance) execute(ctx context.Context, call Call) (*run, error) {
 			return nil, err
 		}
 	}
-	if r.trap == nil {
+	if r.trap == nil && in.resident != nil {
+		r.trap = r.enterResident()
+	} else if r.trap == nil {
 		var status uint32
 		if status, r.trap = r.enter(); !r.exited {
 			r.status = int32(status)
@@ -185,6 +194,9 @@ func (r *run) reply() ([]byte, error) {
 func (r *run) stderr() string { return clip(string(lastPrinted(r.printed)), maxPrinted) }
 
 func (in *instance) close() {
+	if in.residence != nil && in.residence.stop != nil {
+		in.residence.stop()
+	}
 	if in.plugin != nil {
 		_ = in.plugin.Close(context.Background())
 	}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -151,19 +152,26 @@ func httpRequest(r *run, s []uint64) {
 	if err := json.Unmarshal(header, &request); err != nil {
 		r.fail(errorf(Crashed, "its HTTP request is malformed: %v", err))
 	}
-	r.act()
-	response, err := r.client.Do(r.ctx, request, r.policy.MaxOutput)
-	r.check()
-	if _, denied := errors.AsType[*egress.DeniedError](err); denied {
-		r.fail(wrap(Denied, err))
-	} else if errors.Is(err, egress.ErrTooLarge) {
-		r.fail(tooLargeError("an HTTP response", r.policy.MaxOutput))
-	} else if err != nil {
+	response, err := r.fetch(r.ctx, request)
+	if err != nil {
 		r.fail(wrap(HostFailed, err))
 	}
 	s[0] = r.give(response.Body)
 	response.Body = nil
 	r.response = response
+}
+
+// fetch ends the call if the request breaks a grant or a limit.
+func (r *run) fetch(ctx context.Context, request egress.Request) (egress.Response, error) {
+	r.act()
+	response, err := r.client.Do(ctx, request, r.policy.MaxOutput)
+	r.check()
+	if _, denied := errors.AsType[*egress.DeniedError](err); denied {
+		r.fail(wrap(Denied, err))
+	} else if errors.Is(err, egress.ErrTooLarge) {
+		r.fail(tooLargeError("an HTTP response", r.policy.MaxOutput))
+	}
+	return response, err
 }
 
 func httpHeaders(r *run, s []uint64) {

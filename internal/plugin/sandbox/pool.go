@@ -25,6 +25,7 @@ type PoolOptions struct {
 	Sticky       bool          // an owner has one instance, and its calls take turns
 	Fresh        bool          // an instance serves one call
 	KeepLarge    bool          // the last instance to have grown past maxIdleMemory stays
+	Resident     *Resident     // if set, calls go to this program, not to exports
 }
 
 // Pool runs calls on instances of one module, under one policy. It is safe for
@@ -136,7 +137,7 @@ func (p *Pool) pick(owner string, fresh bool) *member {
 		p.members[i].close()
 		p.members = slices.Delete(p.members, i, i+1)
 	}
-	m := &member{owner: owner, released: fresh, instance: instance{program: p.module.program, policy: &p.policy, client: p.client}}
+	m := &member{owner: owner, released: fresh, instance: instance{program: p.module.program, policy: &p.policy, client: p.client, resident: p.options.Resident}}
 	p.members = append(p.members, m)
 	return m
 }

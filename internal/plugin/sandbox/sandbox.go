@@ -5,6 +5,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"time"
 
 	"github.com/agenthost/agenthost/internal/base/egress"
@@ -71,6 +72,8 @@ type Call struct {
 	Input  []byte
 	// Command, if set, runs the module as a program, with Input as its stdin.
 	Command *Command
+	// Folder, if set, is shown to a resident for the length of the call.
+	Folder fs.FS
 	// OnEffect, if set, is called if the guest sends a request or changes a file.
 	OnEffect func()
 	// Host serves the guest's imports from extism:host/user. An error ends the call.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental/sysfs"
 )
 
 // maxPrinted is how much of the end of a guest's stderr is kept.
@@ -35,7 +36,20 @@ func (in *instance) wasiConfig() wazero.ModuleConfig {
 	printed := writerFunc(func(data []byte) { in.current.print(data) })
 	config := wazero.NewModuleConfig().
 		WithSysWalltime().WithSysNanotime().WithNanosleep(in.sleep).WithRandSource(randomSource{in}).
-		WithStdout(printed).WithStderr(printed).WithFSConfig(in.mounts.Config())
+		WithStdout(printed).WithStderr(printed)
+	files := in.mounts.Config()
+	if in.resident != nil {
+		in.residence = &residence{channel: channel{in: in}}
+		if path := in.resident.CallFolder; path != "" {
+			files = in.mounts.Show(files, path, callFolder{in})
+		}
+		for path, folder := range in.resident.Folders {
+			files = in.mounts.Show(files, path, folder)
+		}
+		files = files.(sysfs.FSConfig).WithSysFSMount(channelFS{channel: &in.residence.channel}, channelFolder)
+		config = config.WithArgs(in.resident.Args...)
+	}
+	config = config.WithFSConfig(files)
 	for name, value := range in.policy.Env {
 		config = config.WithEnv(name, value)
 	}

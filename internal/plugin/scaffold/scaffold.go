@@ -1,4 +1,4 @@
-// Package scaffold writes the folder of a new Go plugin.
+// Package scaffold writes a new plugin.
 package scaffold
 
 import (
@@ -14,6 +14,7 @@ import (
 
 	_ "github.com/agenthost/agenthost" // fills sources.Files
 	"github.com/agenthost/agenthost/internal/base/sources"
+	"github.com/agenthost/agenthost/internal/config"
 )
 
 //go:embed template
@@ -40,10 +41,7 @@ func Write(dir string, hook bool) error {
 	}
 
 	files, goLine := sdkFiles()
-	kind := "tool"
-	if hook {
-		kind = "hook"
-	}
+	kind := kindOf(hook)
 	fill := strings.NewReplacer("NAME", name, "GO_LINE", goLine)
 	for file, template := range map[string]string{"main.go": kind, "main_test.go": kind + "_test", "go.mod": "mod", ".gitignore": "ignore"} {
 		text, _ := templates.ReadFile("template/" + template + ".txt") // embedded
@@ -59,6 +57,27 @@ func Write(dir string, hook bool) error {
 		}
 	}
 	return nil
+}
+
+func kindOf(hook bool) string {
+	if hook {
+		return "hook"
+	}
+	return "tool"
+}
+
+// WriteScript starts a script in a new file, in the language that its name gives.
+func WriteScript(file string, hook bool) error {
+	text, err := templates.ReadFile("template/" + kindOf(hook) + "_" + config.Format(file) + ".txt")
+	if _, statErr := os.Lstat(file); statErr == nil {
+		return fmt.Errorf("%w in %s: it exists, and is left as it is", ErrRefused, file)
+	} else if err == nil {
+		err = os.MkdirAll(filepath.Dir(file), 0o777)
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, text, 0o666)
 }
 
 // sdkFiles returns the SDK as a module of its own, and the go line that it needs.

@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/agenthost/agenthost/internal/config"
 )
 
 const downloadTimeout = 10 * time.Minute
@@ -30,7 +32,7 @@ func (r Resolver) remote(ctx context.Context, source, pin string) (Module, error
 		seen, _ := os.ReadFile(firstSeen)
 		digest = string(seen)
 	}
-	if module, ok := r.Downloaded(digest); ok {
+	if module, ok := r.Downloaded(source, digest); ok {
 		return module, nil
 	}
 	module, err := r.download(ctx, source)
@@ -40,9 +42,14 @@ func (r Resolver) remote(ctx context.Context, source, pin string) (Module, error
 	return module, err
 }
 
-// Downloaded returns the module with a digest, if the cache has it.
-func (r Resolver) Downloaded(digest string) (Module, bool) {
-	return cached(r.downloadFile(digest), digest)
+// Downloaded returns a source's module with a digest, if the cache has it.
+func (r Resolver) Downloaded(source, digest string) (Module, bool) {
+	module, found := cached(r.downloadFile(digest), digest)
+	if !found || !IsRemote(source) {
+		return module, found
+	}
+	module, err := recognise(source, module)
+	return module, err == nil
 }
 
 func (r Resolver) downloadFile(digest string) string {
@@ -53,7 +60,7 @@ func (r Resolver) download(ctx context.Context, source string) (Module, error) {
 	r.Progress("downloading " + Redacted(source))
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
-	fetch := get
+	fetch := r.get
 	if strings.HasPrefix(source, "oci://") {
 		fetch = pull
 	}
@@ -66,7 +73,7 @@ func (r Resolver) download(ctx context.Context, source string) (Module, error) {
 	}
 	module := inMemory(wasm)
 	keep(r.downloadFile(module.Digest), wasm)
-	return module, nil
+	return recognise(source, module)
 }
 
 // Redacted returns a source without the parts of a URL that can hold a secret.
@@ -105,7 +112,7 @@ func newClient() *http.Client {
 	}}
 }
 
-func get(ctx context.Context, source string) ([]byte, error) {
+func (r Resolver) get(ctx context.Context, source string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, source, nil)
 	if err != nil {
 		return nil, err
@@ -126,11 +133,39 @@ func get(ctx context.Context, source string) ([]byte, error) {
 	case response.ContentLength > maxModuleBytes:
 		return nil, errTooLarge
 	}
-	wasm, _, err := unpack(response.Body, maxModuleBytes)
+	body := &progress{Reader: response.Body, report: func(read int64) {
+		of := ""
+		if response.ContentLength > 0 {
+			of = fmt.Sprintf(" of %d", response.ContentLength>>20)
+		}
+		r.Progress(fmt.Sprintf("downloading %s: %d%s MiB", path.Base(request.URL.Path), read>>20, of))
+	}}
+	mediaType := response.Header.Get("Content-Type")
+	isDocument := path.Ext(request.URL.Path) != ".wasm" && (strings.Contains(mediaType, "json") || strings.Contains(mediaType, "yaml"))
+	if (isDocument || config.Format(request.URL.Path) != "") && !strings.HasPrefix(mediaType, "text/html") {
+		return io.ReadAll(&capped{body, maxModuleBytes})
+	}
+	wasm, _, err := unpack(body, maxModuleBytes)
 	if err == nil && wasm == nil {
-		err = fmt.Errorf("it is not a WebAssembly module (its type is %.60q); give the address of the file itself, not of a page about it", response.Header.Get("Content-Type"))
+		err = fmt.Errorf("it is not a WebAssembly module (its type is %.60q); give the address of the file itself, not of a page about it", mediaType)
 	}
 	return wasm, err
+}
+
+// progress reports every few megabytes.
+type progress struct {
+	io.Reader
+	report func(read int64)
+	read   int64
+}
+
+func (p *progress) Read(buffer []byte) (int, error) {
+	const step = 4 << 20
+	n, err := p.Reader.Read(buffer)
+	if p.read += int64(n); p.read%step < int64(n) {
+		p.report(p.read)
+	}
+	return n, err
 }
 
 const wasmMagic = "\x00asm"

@@ -2,17 +2,22 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/base/atomicfile"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin/builtin"
+	"github.com/agenthost/agenthost/internal/plugin/script"
 )
 
 // maxModuleBytes bounds a module, and whatever it is downloaded or packed in.
@@ -24,6 +29,10 @@ type Module struct {
 	Digest  string // hex SHA-256
 	Read    func() ([]byte, error)
 	Builtin bool
+	// Format is empty for Wasm, and else as config.Format gives it.
+	Format string
+	// Script is set for a script.
+	Script *script.Script
 	// Env is what its instances must be given.
 	Env map[string]string
 	// Paths are the files and folders that it was made from: a change to one
@@ -64,6 +73,9 @@ func (r Resolver) Latest(ctx context.Context, source string) (Module, error) {
 }
 
 func (r Resolver) find(ctx context.Context, source, pin string) (Module, error) {
+	if source == "builtin:"+builtin.Code {
+		return Module{Digest: script.LibraryDigest(), Format: builtin.Code, Builtin: true}, nil
+	}
 	if name, ok := strings.CutPrefix(source, "builtin:"); ok {
 		module, err := builtin.Open(ctx, name, r.CacheDir, func() { r.Progress("building " + source) })
 		return Module{Digest: module.Digest, Read: module.Read, Env: module.Env, Builtin: true}, err
@@ -73,7 +85,7 @@ func (r Resolver) find(ctx context.Context, source, pin string) (Module, error) 
 	}
 	switch info, err := os.Stat(source); {
 	case errors.Is(err, fs.ErrNotExist):
-		return Module{}, fmt.Errorf("there is no file or folder %s; a source is builtin:NAME, a .wasm file, the folder of a Go package, https://… or oci://…", source)
+		return Module{}, fmt.Errorf("there is no file or folder %s; a source is builtin:NAME, a .wasm, .py or .js file, an OpenAPI document, the folder of a Go package, https://… or oci://…", source)
 	case err != nil:
 		return Module{}, err
 	case info.IsDir():
@@ -83,9 +95,34 @@ func (r Resolver) find(ctx context.Context, source, pin string) (Module, error) 
 	case info.Size() > maxModuleBytes:
 		return Module{}, fmt.Errorf("%s: %w", source, errTooLarge)
 	}
-	wasm, err := os.ReadFile(source)
-	module := inMemory(wasm)
-	module.Paths = []string{source}
+	data, err := os.ReadFile(source)
+	if err != nil {
+		return Module{}, err
+	}
+	module, err := recognise(source, inMemory(data))
+	module.Paths = append(module.Paths, source)
+	return module, err
+}
+
+// recognise finds out what a file is that is not Wasm, and gathers what a script imports.
+func recognise(source string, module Module) (_ Module, err error) {
+	data, _ := module.Read() // it is in memory
+	dir, name := filepath.Split(source)
+	if u, err := url.Parse(source); err == nil && IsRemote(source) {
+		if dir, name = "", path.Base(u.Path); config.Format(name) == "" {
+			name += ".json" // no other text is downloaded without an extension
+		}
+	}
+	if bytes.HasPrefix(data, []byte(wasmMagic)) {
+		return module, nil
+	}
+	module.Format = config.Format(name)
+	if language := script.Named(module.Format); language != nil {
+		module.Script, module.Paths, err = language.Gather(dir, name, data)
+		if err == nil && len(module.Script.Files) > 1 {
+			module.Digest = module.Script.Digest()
+		}
+	}
 	return module, err
 }
 

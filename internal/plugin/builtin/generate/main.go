@@ -27,7 +27,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, name := range builtin.Names() {
+	for _, name := range builtin.Modules() {
 		if err := builtin.Build(context.Background(), name, filepath.Join(output, name+".wasm"), packed); err != nil {
 			log.Fatalf("%s: %v", name, err)
 		}

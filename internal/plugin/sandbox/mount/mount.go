@@ -33,8 +33,9 @@ type Set struct {
 	folders []*folder
 	open    map[*file]struct{}
 	// made holds the files that the guest created last, as many as it may hold open.
-	made  []fs.FileInfo
-	check func()
+	made      []fs.FileInfo
+	check     func()
+	shownOpen int // the open files of Show
 }
 
 // Open opens mounts. hidden and readOnly are host paths, which need not exist.

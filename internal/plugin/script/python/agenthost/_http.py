@@ -1,0 +1,94 @@
+"""Has the host make the requests of http.client, urllib, requests and httpx."""
+
+from __future__ import annotations
+
+import io
+
+from ._channel import base64, body_of, dumps, send
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _fetch(method: str, url: str, headers: Any, body: bytes, timeout: Any) -> tuple[int, dict[str, str], bytes]:
+    seconds = timeout if isinstance(timeout, (int, float)) else 0
+    request = {"method": method, "url": url, "headers": dict(headers), "data": base64(body), "timeout": seconds}
+    response = send("http", dumps(request))
+    if "error" in response:
+        raise (TimeoutError if response["timeout"] else ConnectionError)(response["error"])
+    received, data = response["headers"], body_of(response)
+    if method != "HEAD":
+        received["content-length"] = str(len(data))
+    return response["status"], received, data
+
+
+def _bytes(body: Any) -> bytes:
+    if isinstance(body, str):
+        return body.encode()
+    if body is None or isinstance(body, (bytes, bytearray, memoryview)):
+        return bytes(body or b"")
+    return b"".join(map(_bytes, body))
+
+
+def mend_http_client(client: Any) -> None:
+    class Socket:
+        """Collects a request, and has the response ready when it is read."""
+
+        def __init__(self, connection: Any) -> None:
+            self.connection, self.sent = connection, io.BytesIO()
+            self.sendall = self.sent.write
+
+        def close(self) -> None: ...
+
+        def makefile(self, _: str) -> io.BytesIO:
+            sent, connection = self.sent, self.connection
+            sent.seek(0)
+            method, target, _ = sent.readline().decode().split()
+            headers, body = client.parse_headers(sent), b""
+            while headers["transfer-encoding"] and (size := int(sent.readline(), 16)):
+                body += sent.read(size + 2)[:size]
+            body = body if headers["transfer-encoding"] else sent.read()
+            scheme = "https" if connection.default_port == 443 else "http"
+            host = f"[{connection.host}]" if ":" in connection.host else connection.host
+            url = f"{scheme}://{host}:{connection.port}{target}"
+            status, received, data = _fetch(method, url, headers.items(), body, connection.timeout)
+            lines = "".join(f"{name}: {value}\r\n" for name, value in {**received, "connection": "close"}.items())
+            return io.BytesIO(f"HTTP/1.1 {status} {client.responses.get(status, '')}\r\n{lines}\r\n".encode() + data)
+
+    def connect(connection: Any) -> None:
+        connection.sock = Socket(connection)
+
+    def initialize(connection: Any, *args: Any, context: Any = None, check_hostname: Any = None, **more: Any) -> None:
+        client.HTTPConnection.__init__(connection, *args, **more)
+
+    client.HTTPConnection.connect = connect
+    secure = {"default_port": 443, "__init__": initialize}
+    client.HTTPSConnection = type("HTTPSConnection", (client.HTTPConnection,), secure)
+    client._create_https_context = lambda _: None
+
+
+def mend_requests_adapters(adapters: Any) -> None:
+    def send(adapter: Any, request: Any, timeout: Any = None, **_: Any) -> Any:
+        try:
+            status, headers, data = _fetch(request.method, request.url, request.headers, _bytes(request.body), timeout)
+        except OSError as error:
+            raise (adapters.ReadTimeout if isinstance(error, TimeoutError) else adapters.ConnectionError)(error) from None
+        reason = __import__("http.client").client.responses.get(status)
+        raw = __import__("urllib3").HTTPResponse(io.BytesIO(data), headers, status, reason=reason, preload_content=False)
+        return adapter.build_response(request, raw)
+
+    adapters.HTTPAdapter.send = send
+
+
+def mend_httpx(httpx: Any) -> None:
+    def handle(request: Any) -> Any:
+        timeout = request.extensions.get("timeout", {}).get("read")
+        try:
+            status, headers, data = _fetch(request.method, str(request.url), request.headers, request.content, timeout)
+        except OSError as error:
+            raise (httpx.ReadTimeout if isinstance(error, TimeoutError) else httpx.ConnectError)(str(error)) from None
+        return httpx.Response(status, headers=headers, content=data)
+
+    for client in (httpx.Client, httpx.AsyncClient):
+        client._init_transport = lambda _, transport=None, **__: transport or httpx.MockTransport(handle)
