@@ -26,6 +26,13 @@ plugins:
 demo: build
 	@$(GORUN) ./examples/demo
 
+# An unchanged Strands tool file in the sandbox. It needs python3, to fetch the interpreter.
+.PHONY: demo-python
+demo-python: build
+	@sh scripts/install/interpreters.sh
+	@AGENTHOST_PYTHON_WASM=.tools/interpreters/python.wasm bin/agenthost run -c examples/analyst/agent.toml \
+		--model script:examples/analyst/replies.toml --attach examples/analyst/sales.csv "What will we sell in July?"
+
 # The web page, with a scripted model and real plugins.
 .PHONY: demo-web
 demo-web: build

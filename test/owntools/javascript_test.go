@@ -1,0 +1,77 @@
+//go:build integration
+
+package owntools
+
+import (
+	"fmt"
+	"testing"
+
+	api "github.com/agenthost/agenthost/pluginapi"
+)
+
+const javascript = "[[plugin]]\nsource = './tools.js'\n"
+
+func TestIntegrationJavaScriptTools(t *testing.T) {
+	server := echo(t)
+	p := open(t, nil, javascript+fmt.Sprintf("timeout = '3s'\nallow = { services = ['state'], read = { '/data' = './data' }, hosts = [%q], secrets = [{ host = %[1]q, value = 'hush-hush' }] }", server.URL), files{
+		"data/n.txt": "七", "lib/more.mjs": "/** Double it.\r\n * @param {integer} n */\r\nexport const double = n => n * 2;",
+		"tools.js": `import { readFileSync } from "node:fs";
+export { double } from "./lib/more.mjs";
+
+/**
+ * 天気を調べる。
+ * @param {string} city - 都市の名前
+ * @param {"c"|"f"} [unit] Which
+ *   scale.
+ * @param {number[]} [days=[1]]
+ */
+export function weather(city, unit, days, exact = false /* (, */) {
+  console.log("asked", { city });
+  if (!city) throw new RangeError("no city");
+  return { city, unit, exact, n: readFileSync("data/n.txt", "utf8") + readFileSync("/data/n.txt").toString() };
+}
+
+/** @param {{item: string, count?: number}} args */
+export const add = async ({ item, count = 1 }, context) => {
+  await new Promise((resolve) => setTimeout(resolve, 5));
+  (context.state.cart ??= []);
+  context.state.cart.push(item.repeat(count));
+  return { ...context.state };
+};
+
+export const same = { description: "Echo.", inputSchema: { type: "object" }, callback: (input) => input };
+
+export async function get(base, path) {
+  const url = new URL(path, base + "/a/b/c");
+  url.searchParams.set("q", "é &");
+  const response = await fetch(url, { method: "POST", headers: { "X-Note": "n" }, body: new TextEncoder().encode("東"), signal: AbortSignal.timeout(1000) });
+  return [response.ok, response.headers.get("Content-Type"), await response.text()];
+}
+export function spin() { for (;;); }
+export function deep() { return deep() + 1; }
+export const _hidden = () => 1, LIMIT = 3;
+`})
+	if p.names() != "add deep double get same spin weather" {
+		t.Errorf("the tools are %s", p.names())
+	}
+	p.hasSchema("weather", `{"type": "object", "required": ["city"], "properties": {"city": {"type": "string", "description": "都市の名前"},
+		"unit": {"type": "string", "enum": ["c", "f"], "description": "Which\n  scale."}, "days": {"type": "array", "items": {"type": "number"}, "default": [1]}, "exact": {"type": "boolean", "default": false}}}`)
+	p.hasSchema("add", `{"type": "object", "required": ["item"], "properties": {"item": {"type": "string"}, "count": {"type": "number", "default": 1}}}`)
+	p.hasSchema("double", `{"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}`)
+	p.gives("weather", `{"city": "東京🌧"}`, `{"city":"東京🌧","exact":false,"n":"七七"}`)
+	contains(t, p.said(api.LogEvent), `asked {"city":"東京🌧"}`)
+	p.fails("weather", `{"city": ""}`, "RangeError: no city\n  at tools.js, line 13")
+	p.gives("add", `{"item": "a", "count": 2}`, `{"cart":["aa"]}`)
+	p.gives("add", `{"item": "b"}`, `{"cart":["aa","b"]}`)
+	p.gives("same", `{"id": 1152921504606846979}`, `{"id":1152921504606846979}`)
+	at := func(path string) string { return fmt.Sprintf(`{"base": %q, "path": %q}`, server.URL, path) }
+	p.gives("get", at("../d?x=1"), `[true,"text/plain; charset=utf-8","POST /a/d?x=1&q=%C3%A9+%26 [secret] n 東"]`)
+	p.fails("get", at("/slow"), "TimeoutError")
+	p.fails("get", at("https://127.0.0.1:1"), "denied")
+	p.fails("spin", `{}`, "time limit")
+	p.fails("deep", `{}`, "stack")
+	p.gives("double", `{"n": 4}`, "8")
+
+	refused(t, javascript, files{"tools.js": "\nexport function f( {"}, "SyntaxError", "tools.js, line 2")
+	refused(t, javascript, files{"tools.js": `import { z } from "zod"`}, "zod", "esbuild")
+}

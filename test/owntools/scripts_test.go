@@ -1,0 +1,122 @@
+//go:build integration
+
+package owntools
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/agenthost/agenthost/host"
+	api "github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/test/agenttest"
+	"github.com/agenthost/agenthost/test/checkout"
+	"github.com/agenthost/agenthost/test/modeltest"
+)
+
+func TestIntegrationTheGuidesHooks(t *testing.T) {
+	guide, _ := os.ReadFile(checkout.Path("docs", "guide", "scripts.md"))
+	_, hooks, _ := strings.Cut(string(guide), "## Hooks")
+	for language, file := range map[string]string{"python": "hooks.py", "js": "hooks.js"} {
+		block := func(kind string) string {
+			return regexp.MustCompile("(?s)```" + kind + "\n(.*?)```").FindStringSubmatch(hooks)[1]
+		}
+		model := modeltest.New(t, modeltest.OpenAI, calling("say", `{"text": "DROP TABLE x"}`), calling("say", `{"text": "fine"}`), modeltest.Reply{Text: "All done."})
+		config := strings.Replace(block("toml"), "hooks.py", file, 1) + "[[command]]\nname = 'say'\nparams = { text = '' }\nargv = ['echo', '{text}']"
+		p := open(t, model, config, files{file: block(language)})
+		if state := p.run("Go.").State; string(state["turns"]) != "1" || p.said(api.OutputEvent) != "All done." {
+			t.Errorf("%s: the state is %s, and it showed %q; %s", file, state, p.said(api.OutputEvent), p.said(api.WarningEvent))
+		}
+		contains(t, model.Requests()[1].Last(), "denied by hooks: no dropping")
+		contains(t, model.Requests()[2].Last(), "fine")
+	}
+}
+
+func TestIntegrationAHookInAScriptReadsAndReplacesAResult(t *testing.T) {
+	for file, text := range (files{
+		"h.py": "from agenthost import modify\n@modify('after_tool', tools=['say'])\ndef f(call): return {'content': call.text.upper()}",
+		"h.js": "export const modify = { after_tool: (call) => ({ content: call.text.toUpperCase() }) }",
+	}) {
+		p := open(t, nil, "[[plugin]]\nsource = '"+file+"'\nallow = { modify = ['after_tool'] }\n[[command]]\nname = 'say'\nargv = ['printf', 'é']", files{file: text})
+		p.gives("say", `{}`, "É")
+	}
+}
+
+func TestIntegrationTheModelsOwnCode(t *testing.T) {
+	model := modeltest.New(t, modeltest.OpenAI, modeltest.Reply{Text: "Seen."})
+	p := open(t, model, `
+[[plugin]]
+source = "builtin:offloader"
+[[plugin]]
+source = "builtin:code"
+allow = { write = { "/out" = "./out" } }
+`, files{"out/.keep": ""})
+	attachment, _ := host.Attachment("n.csv", []byte("n\n"+strings.Repeat("7\n", 30000)))
+	p.turn.Attachments = []api.Block{attachment}
+	p.run("Look.")
+	code := func(text string) string {
+		arguments, _ := json.Marshal(map[string]string{"code": text})
+		return string(arguments)
+	}
+	p.gives("run_python", code("import csv, os\nx = sum(int(r['n']) for r in csv.DictReader(open('n.csv')))\nopen('/out/x', 'w').write(str(x))\nos.path.getsize('n.csv')"), "60002\n")
+	p.gives("run_js", code("import fs from 'fs';\nconsole.log(fs.readFileSync('/out/x', 'utf8'), require('node:fs').readFileSync('n.csv', 'utf8').length)"), "210000 60002\n")
+	p.gives("run_js", code("await Promise.resolve([1n, new Set('a')])"), `[1,["a"]]`+"\n")
+	p.fails("run_python", code("print('so far')\nprint(x)"), "so far\nNameError", "<code>, line 2: print(x)")
+	p.fails("run_js", code("console.log('so far')\nx.y"), "so far\nReferenceError", "<code>, line 2")
+	p.fails("run_python", code("open('m.csv')"), "n.csv")
+	p.fails("run_python", code("import pandas"), "Only the standard library")
+	long, _ := p.call("run_python", code("print('line\\n' * 9000)"))
+	reference := regexp.MustCompile(`\d+_\d+_\S+\.txt`).FindString(long)
+	contains(t, long, "[Offloaded")
+	p.gives("run_python", code(fmt.Sprintf("len(open(%q).read())", reference)), "45001\n")
+	p.turn.SessionID = "other"
+	p.gives("run_python", code("import os; os.listdir()"), "[]\n")
+}
+
+func TestIntegrationANewScriptCanBeCalledInspectedAndAdded(t *testing.T) {
+	for language, file := range map[string]string{"python": "greet.py", "js": "greet.js"} {
+		dir := folder(t, nil, "", nil)
+		for _, step := range [][]string{
+			{"Wrote " + file, "new", "greet", "--lang", language},
+			{"Hello, world!", "call", file, `{"name": "world"}`},
+			{"greet(greeting?, name): Greet someone", "inspect", file},
+			{`source = "./` + file, "add", file},
+			{"Hi, you!", "call", "greet", `{"name": "you", "greeting": "Hi"}`},
+			{"exists", "new", file},
+			{"Wrote brief", "new", "brief", "--hook", "--lang", language},
+			{"Answer briefly.", "call", strings.Replace(file, "greet", "brief", 1), "before_model"},
+		} {
+			output, _ := agenttest.Command(t, dir, append([]string{"plugin"}, step[1:]...)...).CombinedOutput()
+			contains(t, string(output), step[0])
+		}
+	}
+}
+
+func BenchmarkScript(b *testing.B) {
+	const tool = "from strands import tool\n@tool\ndef add(a: int, b: int) -> int:\n    return a + b\n"
+	for _, script := range [][3]string{
+		{"python", "tools.py", tool},
+		{"python with imports", "tools.py", "import json, typing, urllib.request\n" + tool},
+		{"javascript", "tools.js", "export const add = (a, b) => a + b"},
+	} {
+		p := open(b, nil, "[[plugin]]\nsource = '"+script[1]+"'", files{script[1]: script[2]})
+		p.turn = host.Turn{}
+		p.gives("add", `{"a": 1, "b": 2}`, "3")
+		b.Run(script[0]+"/warm call", func(b *testing.B) {
+			for b.Loop() {
+				p.gives("add", `{"a": 1, "b": 2}`, "3")
+			}
+		})
+		b.Run(script[0]+"/process", func(b *testing.B) {
+			agenttest.Binary(b)
+			for b.Loop() {
+				if output, err := agenttest.Command(b, p.dir, "plugin", "call", "add", `{"a": 1, "b": 2}`).Output(); string(output) != "3\n" {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
