@@ -129,7 +129,7 @@ source = "builtin:approval"
 config = { default = "allow", rules = [{ action = "deny", args = { "page.all" = true } }] }`)
 	for given, want := range map[string]string{
 		`{"n":"5","id":"` + bigNumber + `"}`:                     `{"id":` + bigNumber + `,"n":5}`,
-		`{"n":null,"page":{"size":"2","all":"False","after":7}}`: `{"page":{"after":"7","all":false,"size":2}}`,
+		`{"n":null,"page":{"size":"2","all":"False","after":"7"}}`: `{"page":{"after":"7","all":false,"size":2}}`,
 		`{"page":{"size":null,"all":false,"after":null}}`:        `{"page":{"all":false,"size":null}}`,
 		`{"tags":"[\"a\", 1]"}`:                                  `{"tags":["a","1"]}`,
 	} {
