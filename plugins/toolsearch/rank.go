@@ -43,6 +43,9 @@ func rank(tools []pluginapi.ToolInfo, query string) []pluginapi.ToolInfo {
 		for j, weight := range weights[i] {
 			scores[tool.Name] += weight / (weight + 1) * math.Log(1+float64(len(tools))/max(holders[j], 1))
 		}
+		if summary, _, _ := strings.Cut(tool.Description, "\n"); scores[tool.Name] > 0 && slices.Equal(terms(summary), wanted) {
+			scores[tool.Name] *= 2
+		}
 		if strings.EqualFold(tool.Name, strings.TrimSpace(query)) {
 			scores[tool.Name] = math.Inf(1)
 		}

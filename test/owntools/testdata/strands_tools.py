@@ -44,7 +44,7 @@ def weather(city: str, days: int = 3, exact: bool = False, rate: float = 0.5) ->
 
 
 @tool
-def 天気(都市: str, 日数: Optional[int] = None) -> str:
+def 天気(都市: str, 日数: Optional[int] = None) -> str:  # noqa: UP045 (as people write it)
     """都市の天気を調べる。
 
     Args:
@@ -106,7 +106,14 @@ async def progress(tool_context: ToolContext) -> AsyncIterator[Any]:
 
 CALLS = {
     "weather": {"city": "大阪", "rate": 2},
-    "plan_trip": {"stops": [{"city": "Nara"}], "mode": "rail", "only": 1, "note": None, "unit": "f", "start": "2026-05-01"},
+    "plan_trip": {
+        "stops": [{"city": "Nara"}],
+        "mode": "rail",
+        "only": 1,
+        "note": None,
+        "unit": "f",
+        "start": "2026-05-01",
+    },
     "sphinx": {"a": 1152921504606846979, "b": ""},
     "numpy": {"a": 1},
     "progress": {},

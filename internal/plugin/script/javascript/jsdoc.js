@@ -27,7 +27,7 @@ function split(text, separator) {
  * @returns {Parameter[]}
  */
 function parameters(list) {
-  return split(list, ",").flatMap((item) => {
+  return split(list, ",").flatMap(/** @returns {Parameter[]} */ (item) => {
     const [target, preset] = split(item, "=").map((part) => part.trim());
     if (target[0] === "{") return [{ name: "", fields: parameters(target.slice(1)) }];
     return target === "" || target.startsWith("...") ? [] : [{ name: target.split(":")[0].trim(), preset }];
@@ -53,7 +53,7 @@ export function docComment(before) {
   const tags = blocks.flatMap((block) => {
     const text = /^(?:param|arg|argument)\s+(.*)/s.exec(block)?.[1] ?? "";
     const type = text[0] === "{" ? split(text.slice(1), "")[0] : "";
-    const named = /^\s*(?:\[([^=\]]+)(?:=(.*?))?\]|([\p{L}\p{N}_$.]+))\s*[-:：]?(.*)/su.exec(text.slice(type && type.length + 2));
+    const named = /^\s*(?:\[([^=\]]+)(?:=(.*?))?\](?![\],])|([\p{L}\p{N}_$.]+))\s*[-:：]?(.*)/su.exec(text.slice(type ? type.length + 2 : 0));
     if (!named) return [];
     const optional = Boolean(named[1]) || type.endsWith("=");
     return [{ name: named[1] ?? named[3], preset: named[2], type: type.replace(/=$/, ""), optional, description: named[4].trim() }];

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-@tool  # type: ignore[untyped-decorator]
+@tool
 def run_python(code: str) -> dict[str, Any]:
     os.chdir("/artifacts")
     output, status = io.StringIO(), "success"

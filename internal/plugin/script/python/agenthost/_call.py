@@ -50,7 +50,7 @@ class State:
     def get(self, key: str | None = None, default: Any = None) -> Any:
         if key is None:
             return self.to_dict()
-        return self[key] if key in self else default
+        return default if (value := self._load(key)) is _ABSENT else value
 
     def __contains__(self, key: str) -> bool:
         return self._load(key) is not _ABSENT

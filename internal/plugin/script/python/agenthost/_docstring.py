@@ -6,7 +6,9 @@ import inspect
 import re
 
 _ARGUMENTS = re.compile(r"(args|arguments|parameters|params?)\s*[:：]", re.IGNORECASE)
-_OTHER = re.compile(r"(returns?|yields?|raises?|except|exceptions|examples?|notes?|see ?also|references|ref)[:：]", re.IGNORECASE)
+_OTHER = re.compile(
+    r"(returns?|yields?|raises?|except|exceptions|examples?|notes?|see ?also|references|ref)[:：]", re.IGNORECASE
+)
 
 
 def summary(docstring: str) -> str:

@@ -15,10 +15,14 @@ _DISTRIBUTIONS = {"yaml": "pyyaml", "bs4": "beautifulsoup4", "dateutil": "python
 
 def explain(error: BaseException) -> str:
     lines = ["".join(traceback.format_exception_only(error)).strip().replace(FOLDER + "/", "")]
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith((FOLDER, "<code>"))]
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith((FOLDER, "<code>"))
+    ]
     frames = [frame for frame in frames if frame.filename != FOLDER + "/run_code.py"]
     for frame in reversed(frames if len(frames) <= _MAX_FRAMES else [frames[0], *frames[1 - _MAX_FRAMES :]]):
-        lines.append(f"  at {frame.filename.removeprefix(FOLDER + '/')}, line {frame.lineno}: {(frame.line or '')[:200]}")
+        lines.append(
+            f"  at {frame.filename.removeprefix(FOLDER + '/')}, line {frame.lineno}: {(frame.line or '')[:200]}"
+        )
     by_model = any(frame.filename == "<code>" for frame in frames)
     if advice := _advice(error, by_model):
         lines.append(advice + ".")
@@ -35,7 +39,9 @@ def _advice(error: BaseException, by_model: bool) -> str:
     if isinstance(error, (FileNotFoundError, PermissionError)):
         if by_model:
             return "The files in /artifacts are: " + (", ".join(os.listdir("/artifacts")[-20:]) or "none")
-        return 'A script sees only the folders granted to it: with allow = { read = { "/data" = "./data" } }, data/x.csv'
+        return (
+            'A script sees only the folders granted to it: with allow = { read = { "/data" = "./data" } }, data/x.csv'
+        )
     if isinstance(error, OSError) and error.errno in (52, 58) or "can't start new thread" in str(error):
         return "The sandbox has no threads, sockets or processes. HTTP works, and [[command]] runs a program"
     return ""
@@ -55,4 +61,6 @@ def _missing(name: str) -> str:
 
 def _has_native_code(package: str) -> bool:
     folders = [f"{FOLDER}/{folder}{package}" for folder in ("", "packages/", "vendor/", "lib/")]
-    return any(file.endswith((".so", ".pyd")) for folder in folders for _, _, files in os.walk(folder) for file in files)
+    return any(
+        file.endswith((".so", ".pyd")) for folder in folders for _, _, files in os.walk(folder) for file in files
+    )

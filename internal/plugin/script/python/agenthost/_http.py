@@ -73,9 +73,13 @@ def mend_requests_adapters(adapters: Any) -> None:
         try:
             status, headers, data = _fetch(request.method, request.url, request.headers, _bytes(request.body), timeout)
         except OSError as error:
-            raise (adapters.ReadTimeout if isinstance(error, TimeoutError) else adapters.ConnectionError)(error) from None
+            raise (adapters.ReadTimeout if isinstance(error, TimeoutError) else adapters.ConnectionError)(
+                error
+            ) from None
         reason = __import__("http.client").client.responses.get(status)
-        raw = __import__("urllib3").HTTPResponse(io.BytesIO(data), headers, status, reason=reason, preload_content=False)
+        raw = __import__("urllib3").HTTPResponse(
+            io.BytesIO(data), headers, status, reason=reason, preload_content=False
+        )
         return adapter.build_response(request, raw)
 
     adapters.HTTPAdapter.send = send

@@ -34,8 +34,9 @@ def load(file: str) -> ModuleType:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder())
         sys.modules[PACKAGE] = type(sys)(PACKAGE)
         sys.modules[PACKAGE].__path__ = [FOLDER]
-        setattr(SourceFileLoader, "set_data", lambda _, path, data, **__: compiled.update({path: bytes(data)}))
-        setattr(time, "sleep", _sleep)
+        loader: Any = SourceFileLoader
+        loader.set_data = lambda _, path, data, **__: compiled.update({path: bytes(data)})
+        vars(time).update(sleep=_sleep)
     agenthost._hooks.clear()
     stem = file.rpartition(".")[0].replace(".", "_")
     name, path = f"{PACKAGE}.{stem}", f"{FOLDER}/{file}"

@@ -49,7 +49,12 @@ class Schemas:
         if issubclass(kind, collections.abc.Mapping):
             return {"type": "object", "additionalProperties": self.of(args[1]) or True if args else True}
         if kind is tuple and args and ... not in args:
-            return {"type": "array", "prefixItems": list(map(self.of, args)), "minItems": len(args), "maxItems": len(args)}
+            return {
+                "type": "array",
+                "prefixItems": list(map(self.of, args)),
+                "minItems": len(args),
+                "maxItems": len(args),
+            }
         if issubclass(kind, collections.abc.Iterable):
             unique = {"uniqueItems": True} if issubclass(kind, collections.abc.Set) else {}
             return {"type": "array", "items": self.of(args[0]) if args else {}, **unique}

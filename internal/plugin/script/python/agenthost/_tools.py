@@ -29,7 +29,9 @@ def find(script: ModuleType) -> dict[str, Tool]:
         elif isinstance(given, Tool):
             tools.append(given)
         elif hasattr(type(given), "standing_in") or not callable(given):
-            raise TypeError(f"{given!r}, among an agent's tools, cannot run in the sandbox; see [[mcp]] and [[subagent]]")
+            raise TypeError(
+                f"{given!r}, among an agent's tools, cannot run in the sandbox; see [[mcp]] and [[subagent]]"
+            )
         else:
             tools.append(Tool(given, {}))
     if not tools:
@@ -102,6 +104,7 @@ def finished(result: Any) -> Any:
     if not hasattr(type(result), "__await__"):
         return result
     if "asyncio" in sys.modules or (code and "asyncio" in code.co_names):  # it takes a second to import
+        __import__("asyncio")  # first, as that has _asyncio mend it
         from ._asyncio import run_to_end
 
         return run_to_end(result)

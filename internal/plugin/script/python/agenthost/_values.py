@@ -15,7 +15,9 @@ def hints_of(owner: Any, skip: list[str]) -> dict[str, Any]:
 
     def holder() -> None: ...
 
-    holder.__annotations__ = {k: v for k, v in getattr(owner, "__annotations__", {}).items() if k not in (*skip, "return")}
+    holder.__annotations__ = {
+        k: v for k, v in getattr(owner, "__annotations__", {}).items() if k not in (*skip, "return")
+    }
     return typing.get_type_hints(holder, getattr(owner, "__globals__", {}), include_extras=True)
 
 
@@ -56,7 +58,11 @@ def _typed(value: Any, hint: Any) -> Any:
     if not isinstance(kind, type) or kind is Any:
         return value
     if isinstance(value, list):
-        hints = args if kind is tuple and len(args) == len(value) and ... not in args else (args or (None,))[:1] * len(value)
+        hints = (
+            args
+            if kind is tuple and len(args) == len(value) and ... not in args
+            else (args or (None,))[:1] * len(value)
+        )
         return (kind if kind in (tuple, set, frozenset) else list)(map(_typed, value, hints))
     if isinstance(value, dict):
         if not hasattr(kind, "__dataclass_fields__") and not typing.is_typeddict(kind):
