@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/agenthost/agenthost/internal/base/textfile"
+	"github.com/agenthost/agenthost/internal/config"
 )
 
 const (
@@ -51,12 +52,12 @@ type gathering struct {
 // Gather reads what a script in dir imports. Paths are where it looked, found or not.
 func (l *Language) Gather(dir, name string, data []byte) (_ *Script, paths []string, _ error) {
 	g := &gathering{Script: &Script{Main: name, Files: map[string][]byte{}}, language: l, dir: dir, sought: map[string]bool{}}
-	g.add(name, data, true)
+	g.add(name, data)
 	return g.Script, g.paths, g.err
 }
 
-func (g *gathering) add(name string, data []byte, isCode bool) {
-	if g.Files[name] = data; !isCode {
+func (g *gathering) add(name string, data []byte) {
+	if g.Files[name] = data; !g.isCode(name) {
 		return
 	}
 	text, err := textfile.Decode(data)
@@ -69,30 +70,31 @@ func (g *gathering) add(name string, data []byte, isCode bool) {
 	}
 }
 
-// look notes a place, and reports what is there. It does not follow a link out of
-// the folder, which a stranger's archive could hold.
-func (g *gathering) look(name string, follow bool) fs.FileInfo {
+// look reports what is at a place, and with watch notes it. A stranger's archive could
+// hold a link to a secret, so one is followed only from code to code.
+func (g *gathering) look(name string, watch bool) fs.FileInfo {
 	if g.dir == "" || g.err != nil {
 		return nil
 	}
-	if follow {
-		g.paths = append(g.paths, filepath.Join(g.dir, name))
+	file := filepath.Join(g.dir, name)
+	if watch {
+		g.paths = append(g.paths, file)
 	}
-	root, err := os.OpenRoot(g.dir)
-	if err != nil {
-		return nil
+	if target, err := filepath.EvalSymlinks(file); err == nil && g.isCode(name) && g.isCode(target) {
+		file = target
 	}
-	defer root.Close()
-	info, _ := root.Stat(name) // the interpreter says what is missing
+	info, _ := os.Lstat(file) // the interpreter says what is missing
 	return info
 }
 
+func (g *gathering) isCode(name string) bool { return config.Format(name) == g.language.Name }
+
 // read adds a file, and reports whether there is one.
-func (g *gathering) read(name string, isCode, follow bool) bool {
+func (g *gathering) read(name string, watch bool) bool {
 	if _, has := g.Files[name]; has {
 		return true
 	}
-	info := g.look(name, follow)
+	info := g.look(name, watch)
 	if info == nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -102,7 +104,7 @@ func (g *gathering) read(name string, isCode, follow bool) bool {
 	}
 	data, err := os.ReadFile(filepath.Join(g.dir, name))
 	g.err = err
-	g.add(name, data, isCode)
+	g.add(name, data)
 	return true
 }
 
@@ -118,7 +120,7 @@ func (g *gathering) pythonImports(_, text string) string {
 			}
 			g.sought[name] = true
 			for _, folder := range packageFolders {
-				if place := path.Join(folder, name); g.read(place+".py", true, true) || g.pythonPackage(place) {
+				if place := path.Join(folder, name); g.read(place+".py", true) || g.pythonPackage(place) {
 					break
 				}
 			}
@@ -153,7 +155,7 @@ func (g *gathering) pythonPackage(place string) bool {
 			g.Files[name] = nil // its name lets the library say why it cannot be imported
 		case extension == ".py" || whole && extension != ".toml" && !entry.IsDir():
 			// An installed package is replaced as a whole, and may have thousands of files.
-			g.read(name, extension == ".py", !installed)
+			g.read(name, !installed)
 		}
 		return nil
 	})
@@ -162,7 +164,7 @@ func (g *gathering) pythonPackage(place string) bool {
 	}
 	versions, _ := fs.Glob(files, place+"-*.dist-info/METADATA")
 	for _, name := range versions {
-		g.read(name, false, false)
+		g.read(name, false)
 	}
 	return whole
 }
@@ -175,8 +177,8 @@ func (g *gathering) javascriptImports(file, text string) string {
 		switch name := path.Join(path.Dir(file), parts[2]); {
 		case slices.Contains([]string{"fs", "fs/promises"}, strings.TrimPrefix(parts[2], "node:")):
 			return parts[1] + libraryFolder + "/" + strings.ReplaceAll(strings.TrimPrefix(parts[2], "node:"), "/", "_") + ".js"
-		case parts[2][0] == '.' && filepath.IsLocal(name) && (path.Ext(name) == ".js" || path.Ext(name) == ".mjs"):
-			g.read(name, true, true)
+		case parts[2][0] == '.' && filepath.IsLocal(name) && g.isCode(name):
+			g.read(name, true)
 		}
 		return statement
 	})

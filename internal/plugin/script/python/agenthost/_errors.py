@@ -10,7 +10,13 @@ from ._imports import FOLDER
 _MAX_FRAMES = 5
 _NO_NATIVE_CODE = "the sandbox cannot run native code. Use a pure-Python package, or serve this tool through [[mcp]]"
 _NATIVE = "numpy pandas scipy sklearn torch matplotlib PIL cv2 lxml pydantic pydantic_core psycopg2 cryptography polars"
-_DISTRIBUTIONS = {"yaml": "pyyaml", "bs4": "beautifulsoup4", "dateutil": "python-dateutil", "dotenv": "python-dotenv"}
+_DISTRIBUTIONS = {
+    "yaml": "pyyaml",
+    "bs4": "beautifulsoup4",
+    "dateutil": "python-dateutil",
+    "dotenv": "python-dotenv",
+    "strands_tools": "strands-agents-tools",
+}
 
 
 def explain(error: BaseException) -> str:
