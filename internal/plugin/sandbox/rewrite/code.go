@@ -46,7 +46,7 @@ func (w *rewriter) appendBulkCharge(out []byte) []byte {
 }
 
 func (w *rewriter) thunk(function int) []byte {
-	out := w.appendCharge([]byte{0}, appendSigned([]byte{opI32Const}, importCost)...)
+	out := w.appendCharge([]byte{0}, appendSigned([]byte{opI32Const}, w.costOf(function))...)
 	for i := range w.signature(function).Params {
 		out = appendU32(append(out, opLocalGet), i)
 	}

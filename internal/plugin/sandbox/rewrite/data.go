@@ -25,7 +25,10 @@ func (w *rewriter) writeData() error {
 			out = appendU32(out, r.u32())
 		}
 		if flags == 0 && len(r.rest) > 0 && r.rest[0] == opI32Const {
-			s.offset = (&reader{rest: r.rest[1:]}).signed()
+			constant := &reader{rest: r.rest[1:]}
+			if offset := constant.signed(); constant.byte() == opEnd {
+				s.offset = offset
+			}
 		}
 		if flags != passive {
 			out = w.copyConstant(out, r)

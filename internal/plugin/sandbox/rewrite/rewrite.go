@@ -38,12 +38,19 @@ type rewriter struct {
 	out    [sectionKinds][]byte
 	locals int
 	image  Image
+
+	tables   int    // that share the limit
+	extended bool   // whether a constant may have several instructions
+	cheap    []bool // by imported function
 }
 
 // Rewrite returns the interruptible form of m. repoint gives the module name
 // that each import is to come from.
 func (m *Module) Rewrite(repoint func(Import) string) (Output, error) {
-	w := &rewriter{Module: m, out: m.sections}
+	return (&rewriter{Module: m, out: m.sections, tables: m.entries(sectionTable)}).rewrite(repoint)
+}
+
+func (w *rewriter) rewrite(repoint func(Import) string) (Output, error) {
 	w.writeImports(repoint)
 	w.writeFunctions()
 	w.writeExports()
@@ -136,11 +143,11 @@ func (w *rewriter) writeExports() {
 
 // writeTables gives every table a maximum: an equal share of the limit.
 func (w *rewriter) writeTables() error {
-	if w.entries(sectionTable) > maxTables {
+	if w.tables > maxTables {
 		return fmt.Errorf("the module has more than %d tables", maxTables)
 	}
 	return w.mapEntries(sectionTable, 0, func(out []byte, r *reader) []byte {
-		share := uint32(maxTableEntries / w.entries(sectionTable))
+		share := uint32(maxTableEntries / max(w.tables, w.entries(sectionTable)))
 		element, size := r.valueType(), r.limits()
 		if size.min > share {
 			r.failf("the module has a table of %d entries, and the limit is %d", size.min, share)
@@ -196,17 +203,21 @@ func (w *rewriter) writeElements() error {
 	})
 }
 
-// copyConstant copies a constant expression: one instruction and its end.
+// copyConstant copies a constant expression and its end.
 func (w *rewriter) copyConstant(out []byte, r *reader) []byte {
-	mark := r.rest
-	if op := r.byte(); op == opRefFunc {
-		out = w.copyFunctionIndex(append(out, op), r)
-	} else {
-		w.skipImmediates(op, r)
-		out = append(out, r.since(mark)...)
+	for r.err == nil {
+		mark := r.rest
+		if op := r.byte(); op == opRefFunc {
+			out = w.copyFunctionIndex(append(out, op), r)
+		} else {
+			w.skipImmediates(op, r)
+			out = append(out, r.since(mark)...)
+		}
+		if len(r.rest) > 0 && r.rest[0] == opEnd {
+			return append(out, r.byte())
+		} else if !w.extended {
+			r.unsupported("extended constant expressions")
+		}
 	}
-	if r.byte() != opEnd {
-		r.unsupported("extended constant expressions")
-	}
-	return append(out, opEnd)
+	return out
 }
