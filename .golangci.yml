@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [integration, live]
+  build-tags: [integration, live, components]
   allow-parallel-runners: true
 linters:
   default: standard

@@ -66,6 +66,17 @@ install-test-tools:
 test-integration: build install-test-tools
 	go test $(TESTFLAGS) -p 4 -tags integration -run '^TestIntegration' $$(grep -rl --include='*_test.go' '^func TestIntegration' . | xargs -n1 dirname | sort -u)
 
+# docs/internals/components.md says what these two need.
+.PHONY: test-components bench-components component-guests
+test-components: component-guests
+	go test -tags components -run '^TestComponents' ./internal/plugin/sandbox ./internal/plugin/sandbox/component
+
+bench-components: component-guests
+	go test -tags components -run '^$$' -bench '^BenchmarkComponents$$' ./internal/plugin/sandbox
+
+component-guests:
+	@sh scripts/install/components.sh js
+
 # These three build llama.cpp and fetch a small model into .tools first.
 .PHONY: test-live live-questions demo-local live-model
 test-live: build live-model
@@ -105,7 +116,7 @@ bench: build
 
 .PHONY: lint
 lint: install-test-tools
-	go vet -tags integration,live ./...
+	go vet -tags integration,live,components ./...
 	GOOS=wasip1 GOARCH=wasm go vet $(GUESTS)
 	@$(GORUN) ./test/platforms
 	golangci-lint run ./...

@@ -37,7 +37,8 @@ type StepInfo struct {
 
 // PluginInfo describes an entry of agent.toml. Kind is "mcp", "command", "subagent",
 // "handoff", "step", "python", "javascript", "code", "openapi", or the contract of a module:
-// "agenthost", "extism", "hyper-mcp", "servlet" or "wasi". Later versions may add kinds.
+// "agenthost", "extism", "hyper-mcp", "servlet", "wasi", "component" or "ironclaw".
+// Later versions may add kinds.
 type PluginInfo struct {
 	Name        string `json:"name"`
 	Kind        string `json:"kind"`

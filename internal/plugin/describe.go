@@ -38,6 +38,8 @@ type Description struct {
 	MayUse []string `json:"may_use,omitempty"`
 	// Exports are the functions of a plain Extism plugin that a tool can call.
 	Exports []string `json:"exports,omitempty"`
+	// Functions gives what each tool of a component calls.
+	Functions map[string]string `json:"functions,omitempty"`
 	// Starts says that the module can run as a command.
 	Starts bool `json:"starts,omitempty"`
 	// ChangesTools says that a hyper-mcp plugin or servlet can change its list.
@@ -59,14 +61,14 @@ func (l *Loader) DescribeIn(ctx context.Context, cfg *config.Config, entry confi
 	return l.describe(ctx, entry, module, policyFor(entry, cfg, l.guarding(Guarded{}, cfg, module.Paths)))
 }
 
-func (l *Loader) describe(ctx context.Context, entry config.Plugin, module source.Module, policy sandbox.Policy) (Description, error) {
+func (l *Loader) describe(ctx context.Context, entry config.Plugin, module source.Module, policy sandbox.Policy) (description Description, _ error) {
+	defer description.nameTool(entry.Name)
 	name := DescriptionName(entry, module)
 	file := filepath.Join(l.CacheDir, builtin.DescriptionsFolder, name)
 	cached, err := builtin.Description(name)
 	if err != nil {
 		cached, err = os.ReadFile(file)
 	}
-	var description Description
 	if err == nil && json.Unmarshal(cached, &description) == nil && description.Kind != "" {
 		return description, nil
 	}
@@ -102,7 +104,7 @@ func (l *Loader) askModule(ctx context.Context, entry config.Plugin, module sour
 		}
 	}
 	d := Description{Kind: kind.name, Starts: exports(p.info, sandbox.StartExport)}
-	if len(entry.Tools) > 0 && !d.Kind.NeedsTools() {
+	if len(entry.Tools) > 0 && !d.Kind.NeedsTools() && d.Kind != Component {
 		return Description{}, errors.New("the module describes its own tools, so remove [[plugin.tool]]")
 	}
 	err = kind.describe(ctx, p, &d)

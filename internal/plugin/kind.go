@@ -30,6 +30,8 @@ type moduleKind struct {
 // moduleKinds goes from the most telling evidence to the least: modules of every
 // kind may export _start. Each has a file of its own.
 var moduleKinds = []moduleKind{
+	{name: IronClaw, recognise: isIronClaw, describe: describeIronClaw, runner: newIronClaw},
+	{name: Component, recognise: isComponent, describe: describeComponent, runner: newComponent, keepsState: true},
 	{name: Native, recognise: isNative, describe: describeNative, runner: newNative},
 	{name: Servlet, recognise: servlet.recognise, describe: servlet.describe, runner: servlet.runner, keepsState: true},
 	{name: HyperMCP, recognise: hyperMCP.recognise, describe: hyperMCP.describe, runner: hyperMCP.runner, keepsState: true},
@@ -68,6 +70,9 @@ func exports(info sandbox.Info, name string) bool { return slices.Contains(info.
 
 // mayUse names the keys of allow that a module has the imports for.
 func mayUse(info sandbox.Info) (keys []string) {
+	if info.Component != nil {
+		return componentMayUse(info.Component.Imports)
+	}
 	if info.Imports(sandbox.KernelModule, "http_request") {
 		keys = append(keys, "hosts")
 	}

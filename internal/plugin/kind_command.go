@@ -21,7 +21,7 @@ func commandExample(Description) (what, keys string) {
 }
 
 func describeCommand(_ context.Context, p *probe, d *Description) error {
-	if len(extismConfig(p.entry)) > 0 {
+	if len(extismConfig(p.entry)) > 0 && !readsConfig(p.info) {
 		return errors.New("the module is a WASI command, which cannot read config; use args, or allow.env")
 	}
 	return d.takeTools(p, func(tool config.Tool) error {

@@ -121,7 +121,7 @@ func TestEntriesThatDoNotSuitTheirModule(t *testing.T) {
 	command := assemble(func(*assembler) exports { return exports{"_start": nil} })
 	const tool = "[[plugin.tool]]\nname = 't'\n"
 	for _, c := range []struct{ module, config, want string }{
-		{"\x00asm\x0d\x00\x01\x00", "", "a WASI 0.2 component, and only core Wasm modules can run here; build it for wasip1"},
+		{"\x00asm\x0d\x00\x01\x00", "", "the component cannot be run as a tool"},
 		{"<html>", "", "not a WebAssembly module"},
 		{assemble(func(*assembler) exports { return exports{"add": nil} }), "", "cannot be run as a tool"},
 		{assemble(func(*assembler) exports { return exports{"agenthost_call": nil} }), "", "must export both"},

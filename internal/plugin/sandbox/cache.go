@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"embed"
@@ -45,7 +46,7 @@ var errDamaged = errors.New("the cache entry is damaged")
 // makers are the files that decide what an entry holds. Entries are filed under
 // their text, so that no change to them can run on stale code.
 //
-//go:embed cache.go imports.go rewrite/*.go
+//go:embed cache.go component_cache.go component_load.go imports.go rewrite/*.go
 var makers embed.FS
 
 var toolchain = sync.OnceValue(func() string { return toolchainOf(makers) })
@@ -161,6 +162,10 @@ func codeFiles(dir string) []string {
 
 // store compiles a module into a new entry, which appears whole or not at all.
 func (c diskCache) store(ctx context.Context, digest string, module rewrite.Output) error {
+	return c.fill(ctx, digest, func(ctx context.Context, dir string) error { return fillEntry(ctx, dir, module) })
+}
+
+func (c diskCache) fill(ctx context.Context, digest string, write func(ctx context.Context, dir string) error) error {
 	if c.dir == "" {
 		return errors.New("there is no cache")
 	}
@@ -172,7 +177,7 @@ func (c diskCache) store(ctx context.Context, digest string, module rewrite.Outp
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := fillEntry(withWorkers(ctx), dir, module); err != nil {
+	if err := write(withWorkers(ctx), dir); err != nil {
 		return err
 	}
 	c.trim(maxCacheBytes)
@@ -182,16 +187,21 @@ func (c diskCache) store(ctx context.Context, digest string, module rewrite.Outp
 	return nil
 }
 
+// compileAsSkeleton files a module's machine code under the key of its skeleton.
+func compileAsSkeleton(ctx context.Context, dir string, module rewrite.Output, config wazero.RuntimeConfig) error {
+	code, err := compileInto(ctx, dir, module.Wasm, config)
+	if err != nil || bytes.Equal(module.Wasm, module.Skeleton) { // it has no functions
+		return err
+	}
+	traps, err := compileInto(ctx, dir, module.Skeleton, config)
+	if err != nil {
+		return err
+	}
+	return os.Rename(code, traps)
+}
+
 func fillEntry(ctx context.Context, dir string, module rewrite.Output) error {
-	code, err := compileInto(ctx, dir, module.Wasm)
-	if err != nil {
-		return err
-	}
-	traps, err := compileInto(ctx, dir, module.Skeleton)
-	if err != nil {
-		return err
-	}
-	if err := os.Rename(code, traps); err != nil {
+	if err := compileAsSkeleton(ctx, dir, module, wazero.NewRuntimeConfig()); err != nil {
 		return err
 	}
 	p, err := linkCached(ctx, dir, module.Skeleton, module.Image) // adds the SDK's own module
@@ -208,13 +218,13 @@ func fillEntry(ctx context.Context, dir string, module rewrite.Output) error {
 }
 
 // compileInto returns the file to which wazero wrote the machine code.
-func compileInto(ctx context.Context, dir string, wasm []byte) (string, error) {
+func compileInto(ctx context.Context, dir string, wasm []byte, config wazero.RuntimeConfig) (string, error) {
 	cache, err := wazero.NewCompilationCacheWithDir(dir)
 	if err != nil {
 		return "", err
 	}
 	defer cache.Close(ctx)
-	compiler := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache))
+	compiler := wazero.NewRuntimeWithConfig(ctx, config.WithCompilationCache(cache))
 	defer compiler.Close(ctx)
 	before := codeFiles(dir)
 	if _, err := compiler.CompileModule(ctx, wasm); err != nil {

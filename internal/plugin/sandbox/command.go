@@ -3,8 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"context"
-
-	"github.com/tetratelabs/wazero"
+	"io"
 )
 
 // Command is one run of a WASI program.
@@ -13,6 +12,13 @@ type Command struct {
 	// The run sets these. Stderr is only the end of a long one.
 	Stderr   []byte
 	ExitCode int
+}
+
+// stdio is what a command is run with.
+type stdio struct {
+	args []string
+	in   io.Reader
+	out  io.Writer
 }
 
 // runCommand returns the stdout of an instance of its own. An exit status is a
@@ -24,14 +30,12 @@ func (p *Pool) runCommand(ctx context.Context, call Call) (stdout []byte, err er
 		return nil, err
 	}
 	defer p.putBack(in)
-	in.configure = func(config wazero.ModuleConfig) wazero.ModuleConfig {
-		return config.WithArgs(command.Args...).WithStdin(bytes.NewReader(call.Input)).WithStdout(writerFunc(func(data []byte) {
-			if int64(len(stdout)+len(data)) > p.policy.MaxOutput {
-				in.current.fail(tooLargeError("its output", p.policy.MaxOutput))
-			}
-			stdout = append(stdout, data...)
-		}))
-	}
+	in.stdio = &stdio{command.Args, bytes.NewReader(call.Input), writerFunc(func(data []byte) {
+		if int64(len(stdout)+len(data)) > p.policy.MaxOutput {
+			in.current.fail(tooLargeError("its output", p.policy.MaxOutput))
+		}
+		stdout = append(stdout, data...)
+	})}
 	r, err := in.execute(ctx, Call{Export: StartExport, OnEffect: call.OnEffect})
 	if err != nil {
 		return nil, err

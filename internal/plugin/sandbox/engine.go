@@ -10,6 +10,7 @@ import (
 	"github.com/tetratelabs/wazero"
 
 	"github.com/agenthost/agenthost/internal/base/lock"
+	"github.com/agenthost/agenthost/internal/plugin/sandbox/component"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
 
@@ -62,6 +63,13 @@ func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
 		if p := e.cache.open(ctx, source.Digest); p != nil {
 			return p, nil
 		}
+		wasm, err := source.Read()
+		if err != nil {
+			return nil, err
+		} else if component.Is(wasm) {
+			return e.loadComponent(ctx, source, wasm)
+		}
+		source.Read = func() ([]byte, error) { return wasm, nil }
 		if source.OnCompile != nil {
 			source.OnCompile()
 		}
@@ -105,9 +113,8 @@ func (s Source) rewritten() (rewrite.Output, error) {
 	if err != nil {
 		return rewrite.Output{}, err
 	}
-	// Otherwise one module's code would be cached under another's name.
-	if digest := fmt.Sprintf("%x", sha256.Sum256(wasm)); digest != s.Digest {
-		return rewrite.Output{}, fmt.Errorf("the module changed while it was being loaded: its SHA-256 is %s, not %s", digest, s.Digest)
+	if err := s.verify(wasm); err != nil {
+		return rewrite.Output{}, err
 	}
 	module, err := rewrite.Parse(wasm)
 	if err != nil {
@@ -117,6 +124,14 @@ func (s Source) rewritten() (rewrite.Output, error) {
 		return rewrite.Output{}, err
 	}
 	return module.Rewrite(repoint)
+}
+
+// verify keeps one module's code from being cached under another's name.
+func (s Source) verify(wasm []byte) error {
+	if digest := fmt.Sprintf("%x", sha256.Sum256(wasm)); digest != s.Digest {
+		return fmt.Errorf("the module changed while it was being loaded: its SHA-256 is %s, not %s", digest, s.Digest)
+	}
+	return nil
 }
 
 func (e *Engine) load(ctx context.Context, key string, build func() (*program, error)) (*Module, error) {

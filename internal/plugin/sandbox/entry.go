@@ -18,6 +18,9 @@ type entry struct {
 
 // enter runs the export. Input and output go through our kernel, not the SDK's.
 func (r *run) enter() (status uint32, trap error) {
+	if r.component != nil {
+		return r.enterComponent()
+	}
 	in, name := r.instance, r.call.Export
 	if in.last.name != name || in.last.function == nil {
 		// The SDK's first call also starts the guest's runtime.

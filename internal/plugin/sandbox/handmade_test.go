@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -11,8 +10,6 @@ import (
 	"github.com/tetratelabs/wabin/binary"
 	"github.com/tetratelabs/wabin/leb128"
 	"github.com/tetratelabs/wabin/wasm"
-
-	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
 
 // These guests do what no compiler would write.
@@ -93,7 +90,7 @@ func TestModulesThatAreRefused(t *testing.T) {
 	for text, module := range map[string][]byte{
 		"not a WebAssembly module":                []byte("<html>"),
 		"cut short":                               valid[:len(valid)-1],
-		"WASI 0.2 component":                      []byte("\x00asm\x0d\x00\x01\x00"),
+		"the component is invalid":                []byte("\x00asm\x0d\x00\x01\x00\x01"),
 		"the module is invalid":                   handmade(nil, []byte{wasm.OpcodeDrop}),
 		"global 0 does not exist":                 handmade(nil, append(i32Const(1<<30), wasm.OpcodeGlobalSet, 0)), // the countdown
 		`imports "reset" from "extism:host/env"`:  handmade(importing(KernelModule, "reset", wasm.FunctionType{}), nil),
@@ -108,9 +105,6 @@ func TestModulesThatAreRefused(t *testing.T) {
 		if _, err := NewEngine(t.TempDir()).Load(t.Context(), sourceOf(module)); err == nil || !strings.Contains(err.Error(), text) {
 			t.Errorf("got %v, want %q", err, text)
 		}
-	}
-	if _, err := Inspect([]byte("\x00asm\x0d\x00\x01\x00")); !errors.Is(err, rewrite.ErrComponent) {
-		t.Errorf("inspecting a component: %v", err)
 	}
 }
 

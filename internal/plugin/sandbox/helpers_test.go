@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -20,7 +21,8 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func guest(t testing.TB) []byte { return checkout.Build(t, "testdata/guest") }
+// guest is a variable, so that the tests that use it can be run on a component too.
+var guest = func(t testing.TB) []byte { return checkout.Build(t, "testdata/guest") }
 
 func sourceOf(wasm []byte) Source {
 	return Source{Digest: checkout.Digest(wasm), Read: func() ([]byte, error) { return wasm, nil }}
@@ -42,8 +44,16 @@ func newPool(t testing.TB, wasm []byte, policy Policy, options PoolOptions) *Poo
 
 func guestPool(t testing.TB, policy Policy) *Pool { return newPool(t, guest(t), policy, PoolOptions{}) }
 
+func inputFor(pool *Pool, action string) []byte {
+	if pool.module.program.component == nil {
+		return []byte(action)
+	}
+	input, _ := json.Marshal(map[string]string{"action": action})
+	return input
+}
+
 func do(t testing.TB, pool *Pool, action string) (string, error) {
-	output, err := pool.Call(t.Context(), Call{Export: "do", Input: []byte(action)})
+	output, err := pool.Call(t.Context(), Call{Export: "do", Input: inputFor(pool, action)})
 	return string(output), err
 }
 

@@ -73,7 +73,11 @@ func TestASecretGoesToItsHostAndNowhereElse(t *testing.T) {
 		t.Errorf("its host got it %d times, the other %d", api.authorized.Load(), other.authorized.Load())
 	}
 	_, err := do(t, pool, "get "+api.URL+"/leak")
-	if wantError(t, err, HostFailed, "[secret]"); strings.Contains(fmt.Sprint(err), token) {
+	kind := HostFailed
+	if pool.module.program.component != nil {
+		kind = Reported // it is told of the failure, and passes that on
+	}
+	if wantError(t, err, kind, "[secret]"); strings.Contains(fmt.Sprint(err), token) {
 		t.Errorf("the secret is in %q", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tetratelabs/wazero/api"
 
+	"github.com/agenthost/agenthost/internal/plugin/sandbox/component"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
 
@@ -12,7 +13,9 @@ import (
 type Info struct {
 	// EntryPoints are the exports that have a type which a Call can run.
 	EntryPoints []string
-	imports     []rewrite.Import
+	// Component is nil for a core module. Its only entry point is that of wasi:cli/run.
+	Component *component.Program
+	imports   []rewrite.Import
 }
 
 // Imports reports whether the module imports name from module; with an empty
@@ -26,6 +29,9 @@ func (i Info) Imports(module, name string) bool {
 // Inspect reads a module's interface, without compiling or running it. It
 // refuses one that imports what the sandbox does not have.
 func Inspect(wasm []byte) (Info, error) {
+	if component.Is(wasm) {
+		return inspectComponent(wasm)
+	}
 	module, err := rewrite.Parse(wasm)
 	if err != nil {
 		return Info{}, err

@@ -2,11 +2,11 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	extism "github.com/extism/go-sdk"
-	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/agenthost/agenthost/internal/base/egress"
@@ -18,15 +18,15 @@ const StartExport = "_start"
 
 // instance is one guest, started by its first call. It runs one call at a time.
 type instance struct {
-	program *program
-	policy  *Policy
-	client  *egress.Client
-	// configure, if set, adds to the WASI config.
-	configure func(wazero.ModuleConfig) wazero.ModuleConfig
-	resident  *Resident // nil for a module whose exports are called
+	program  *program
+	policy   *Policy
+	client   *egress.Client
+	stdio    *stdio    // nil unless it is run as a command
+	resident *Resident // nil for a module whose exports are called
 
 	residence *residence
 	plugin    *extism.Plugin
+	component *componentInstance // in place of plugin
 	last      entry
 	memory    allocator
 	mounts    *mount.Set
@@ -114,7 +114,7 @@ func (in *instance) execute(ctx context.Context, call Call) (*run, error) {
 	in.current, in.memory.refused = r, false
 	defer func() { in.current = nil }()
 
-	if in.plugin == nil {
+	if in.plugin == nil && in.component == nil {
 		if err := r.start(); err != nil {
 			in.spoiled = true
 			return nil, err
@@ -136,6 +136,9 @@ func (in *instance) execute(ctx context.Context, call Call) (*run, error) {
 }
 
 func (r *run) start() (err error) {
+	if r.resident != nil && r.program.component != nil {
+		return errors.New("the interpreter is a WASI 0.2 component, and must be a WASI preview 1 program")
+	}
 	if needed := r.program.minMemory; needed > r.policy.Memory {
 		return errorf(OutOfMemory, "it needs more than %d MiB of memory to start (memory = %q)", needed>>20, formatSize(r.policy.Memory))
 	}
@@ -145,9 +148,13 @@ func (r *run) start() (err error) {
 	}
 	in.mounts.OnChange = func() { in.current.act() }
 	in.vars, in.memory = map[string]string{}, allocator{limit: in.policy.Memory, image: in.program.image}
+	if in.program.component != nil {
+		r.trap = r.startComponent()
+		return nil
+	}
 	config := in.wasiConfig()
-	if in.configure != nil {
-		config = in.configure(config)
+	if in.stdio != nil {
+		config = config.WithArgs(in.stdio.args...).WithStdin(in.stdio.in).WithStdout(in.stdio.out)
 	}
 	ctx := withPlugin(r.ctx, &extism.Plugin{}) // a start function may call the host
 	ctx = experimental.WithMemoryAllocator(ctx, &in.memory)
@@ -199,6 +206,9 @@ func (in *instance) close() {
 	}
 	if in.plugin != nil {
 		_ = in.plugin.Close(context.Background())
+	}
+	if in.component != nil && in.component.running != nil {
+		in.component.running.Close()
 	}
 	if in.mounts != nil {
 		in.mounts.Close()

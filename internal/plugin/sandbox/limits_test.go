@@ -10,15 +10,30 @@ import (
 	"time"
 )
 
+type misbehaviour struct {
+	action string
+	policy Policy
+	kind   ErrorKind
+	text   string
+}
+
+func (c misbehaviour) run(t *testing.T) {
+	t.Run(c.action, func(t *testing.T) {
+		pool := guestPool(t, c.policy)
+		_, err := do(t, pool, c.action)
+		wantError(t, err, c.kind, c.text)
+		if e, ok := errors.AsType[*Error](err); ok && (len(e.Stderr) > maxPrinted || len(e.Message) > 200) {
+			t.Errorf("kept %d bytes of stderr and %d of message", len(e.Stderr), len(e.Message))
+		}
+		pool.policy.Timeout = time.Minute
+		wantOutput(t, pool, "count", "1")
+	})
+}
+
 func TestAMisbehavingGuestCostsOneErrorAndItsInstance(t *testing.T) {
 	brief := Policy{Timeout: 300 * time.Millisecond}
 	small := Policy{Memory: 32 << 20, MaxOutput: 1024}
-	for _, c := range []struct {
-		action string
-		policy Policy
-		kind   ErrorKind
-		text   string
-	}{
+	for _, c := range []misbehaviour{
 		{"spin", brief, Timeout, `timeout = "300ms"`},
 		{"sleep", brief, Timeout, `timeout = "300ms"`},
 		{"babble", brief, Timeout, `timeout = "300ms"`},
@@ -36,16 +51,7 @@ func TestAMisbehavingGuestCostsOneErrorAndItsInstance(t *testing.T) {
 		{"wild", small, Crashed, "outside its memory"},
 		{"ask anyone", small, Crashed, `host function "ask"`},
 	} {
-		t.Run(c.action, func(t *testing.T) {
-			pool := guestPool(t, c.policy)
-			_, err := do(t, pool, c.action)
-			wantError(t, err, c.kind, c.text)
-			if e, ok := errors.AsType[*Error](err); ok && (len(e.Stderr) > maxPrinted || len(e.Message) > 200) {
-				t.Errorf("kept %d bytes of stderr and %d of message", len(e.Stderr), len(e.Message))
-			}
-			pool.policy.Timeout = time.Minute
-			wantOutput(t, pool, "count", "1")
-		})
+		c.run(t)
 	}
 }
 
@@ -70,8 +76,9 @@ func TestAGuestCannotGrowTheFileTable(t *testing.T) {
 
 func TestCancellingStopsAGuest(t *testing.T) {
 	for _, action := range []string{"spin", "sleep"} {
+		pool := guestPool(t, Policy{Timeout: time.Hour})
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		_, err := guestPool(t, Policy{Timeout: time.Hour}).Call(ctx, Call{Export: "do", Input: []byte(action)})
+		_, err := pool.Call(ctx, Call{Export: "do", Input: inputFor(pool, action)})
 		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("%s: got %v", action, err)
 		}
@@ -136,7 +143,7 @@ func TestGuestOutputNeverReachesTheHostsOwn(t *testing.T) {
 	var logged string
 	stdout, stderr := os.Stdout, os.Stderr
 	os.Stdout, os.Stderr = terminal, terminal
-	_, err = pool.Call(t.Context(), Call{Export: "do", Input: []byte("print hi"), Log: func(level, message string) { logged += level + " " + message }})
+	_, err = pool.Call(t.Context(), Call{Export: "do", Input: inputFor(pool, "print hi"), Log: func(level, message string) { logged += level + " " + message }})
 	os.Stdout, os.Stderr = stdout, stderr
 	if shown, _ := os.ReadFile(terminal.Name()); len(shown) > 0 || logged != "debug hihi" || err != nil {
 		t.Errorf("shown %q, logged %q, error %v", shown, logged, err)

@@ -14,7 +14,8 @@ type allocator struct {
 	limit    int64
 	image    rewrite.Image
 	memories []*linearMemory
-	refused  bool // whether the guest has asked for more than limit
+	taken    int64 // by a component
+	refused  bool  // whether the guest has asked for more than limit
 }
 
 func (a *allocator) Allocate(initial, maximum uint64) experimental.LinearMemory {

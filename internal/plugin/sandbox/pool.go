@@ -148,7 +148,9 @@ func (p *Pool) putBack(m *member) {
 	i := slices.Index(p.members, m)
 	p.members = append(slices.Delete(p.members, i, i+1), m)
 	m.busy, m.idleSince = false, time.Now()
-	large := func(m *member) bool { return !p.options.Sticky && len(m.memory.guest()) > maxIdleMemory }
+	large := func(m *member) bool {
+		return !p.options.Sticky && max(int64(len(m.memory.guest())), m.memory.taken) > maxIdleMemory
+	}
 	if m.spoiled || m.released || large(m) && !p.options.KeepLarge {
 		p.drop(func(other *member) bool { return other == m })
 	} else if large(m) {

@@ -14,7 +14,7 @@ import (
 func countFor(t *testing.T, pool *Pool, owners ...string) (counts string) {
 	t.Helper()
 	for _, owner := range owners {
-		output, err := pool.Call(t.Context(), Call{Owner: owner, Export: "do", Input: []byte("count")})
+		output, err := pool.Call(t.Context(), Call{Owner: owner, Export: "do", Input: inputFor(pool, "count")})
 		must(t, err)
 		counts += string(output)
 	}
@@ -95,7 +95,7 @@ func TestIdleAndSwollenInstancesAreDropped(t *testing.T) {
 
 	pool = newPool(t, guest(t), Policy{}, PoolOptions{MaxInstances: 2, KeepLarge: true})
 	for _, owner := range []string{"a", "b"} {
-		if _, err := pool.Call(t.Context(), Call{Export: "do", Input: []byte("hoard 70"), Owner: owner}); err != nil || pool.size() != 1 {
+		if _, err := pool.Call(t.Context(), Call{Export: "do", Input: inputFor(pool, "hoard 70"), Owner: owner}); err != nil || pool.size() != 1 {
 			t.Fatalf("%d large instances are kept (%v)", pool.size(), err)
 		}
 	}

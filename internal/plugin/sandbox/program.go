@@ -15,6 +15,7 @@ import (
 // program is a rewritten module, linked to the host and ready to instantiate.
 type program struct {
 	plugin      *extism.CompiledPlugin
+	component   *componentProgram       // in place of plugin
 	cache       wazero.CompilationCache // nil if there is none
 	entryPoints map[string]bool
 	minMemory   int64
@@ -53,7 +54,11 @@ func link(ctx context.Context, wasm []byte, image rewrite.Image, config wazero.R
 }
 
 func (p *program) close() {
-	_ = p.plugin.Close(context.Background())
+	if p.component != nil {
+		_ = p.component.runtime.Close(context.Background())
+	} else {
+		_ = p.plugin.Close(context.Background())
+	}
 	if p.cache != nil {
 		_ = p.cache.Close(context.Background())
 	}

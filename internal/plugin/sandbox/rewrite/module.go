@@ -44,10 +44,6 @@ const (
 	kindGlobal
 )
 
-// ErrComponent reports a WASI 0.2 component, which is not a core module.
-var ErrComponent = errors.New("this is a WASI 0.2 component, and only core Wasm modules can run here; " +
-	"build it for wasip1 or as an Extism plugin, or run it in a component host listed under [[mcp]]")
-
 // Signature is a function's type, in the binary format's value types.
 type Signature struct{ Params, Results []byte }
 
@@ -90,8 +86,6 @@ func Parse(wasm []byte) (*Module, error) {
 		return nil, errors.New(`this is not a WebAssembly module: it does not start with "\0asm"`)
 	case len(wasm) < len(header):
 		return nil, errTruncated
-	case wasm[6] == 1:
-		return nil, ErrComponent
 	case string(wasm[:len(header)]) != header:
 		return nil, errors.New("the module has an unknown WebAssembly version")
 	}
