@@ -1,4 +1,4 @@
-//go:build components
+//go:build components && unix
 
 package sandbox
 
@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -44,6 +45,20 @@ func TestComponentsOfWassette(t *testing.T) {
 	})
 }
 
+// loop also reports CPU time, as both runtimes compile on every core.
+func loop(b *testing.B, run func()) {
+	used := func() int64 {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return usage.Utime.Nano() + usage.Stime.Nano()
+	}
+	before := used()
+	for b.Loop() {
+		run()
+	}
+	b.ReportMetric(float64(used()-before)/float64(b.N), "cpu-ns/op")
+}
+
 // docs/internals/performance.md has the method.
 func BenchmarkComponents(b *testing.B) {
 	folder := b.TempDir()
@@ -70,22 +85,20 @@ func BenchmarkComponents(b *testing.B) {
 				defer module.Close()
 				pool := module.NewPool(policy, options)
 				defer pool.Close()
-				for b.Loop() {
+				loop(b, func() {
 					_, err := pool.Call(b.Context(), call)
 					must(b, err)
-				}
+				})
 			}
 		}
 		b.Run(c.name+"/compile", func(b *testing.B) {
-			for b.Loop() {
+			loop(b, func() {
 				must(b, os.RemoveAll(filepath.Join(cache, "code")))
 				loadFrom(b, cache).Close()
-			}
+			})
 		})
 		b.Run(c.name+"/load", func(b *testing.B) {
-			for b.Loop() {
-				loadFrom(b, cache).Close()
-			}
+			loop(b, func() { loadFrom(b, cache).Close() })
 		})
 		b.Run(c.name+"/instance", calls(PoolOptions{Fresh: true}))
 		b.Run(c.name+"/call", calls(PoolOptions{}))
@@ -96,7 +109,7 @@ func BenchmarkComponents(b *testing.B) {
 				must(b, err)
 			}
 			for i, name := range []string{"compile", "load", "instance", "call"} {
-				b.ReportMetric(times[i], name+"-ns")
+				b.ReportMetric(times[i], name+"-cpu-ns")
 			}
 			b.ReportMetric(0, "ns/op")
 		})

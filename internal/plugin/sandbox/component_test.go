@@ -124,13 +124,6 @@ func TestAComponentsCodeIsCached(t *testing.T) {
 	}
 }
 
-func BenchmarkComponentCall(b *testing.B) {
-	pool := newPool(b, doing("string", ct.Return(ct.Arg(0), ct.Arg(1))).Bytes(), Policy{}, PoolOptions{})
-	for b.Loop() {
-		wantOutput(b, pool, "", "")
-	}
-}
-
 func TestAComponentIsNoInterpreter(t *testing.T) {
 	_, err := do(t, newPool(t, doing("", nil).Bytes(), Policy{}, PoolOptions{Resident: &Resident{}}), "")
 	if err == nil || !strings.Contains(err.Error(), "must be a WASI preview 1 program") {

@@ -2,7 +2,7 @@
 
 Each line of stdin is a call: [export, arguments]. Each line of stdout is the JSON
 of its result, in the forms of docs/guide/components.md, or TRAP. With a third
-argument, it prints the nanoseconds that a compile, a load, an instance and the call take.
+argument, it prints the CPU nanoseconds of a compile, a load, a first call and a later one.
 """
 
 import json
@@ -101,20 +101,20 @@ def call(store: wasmtime.Store, function: c.Func, arguments: dict[str, Any]) -> 
 
 
 def measure() -> None:
-    engine, times = wasmtime.Engine(), [time.perf_counter_ns()]
+    engine, times = wasmtime.Engine(), [time.process_time_ns()]
     code = c.Component.from_file(engine, sys.argv[1]).serialize()
-    times.append(time.perf_counter_ns())
+    times.append(time.process_time_ns())
     component = c.Component.deserialize(engine, code)
-    times.append(time.perf_counter_ns())
+    times.append(time.process_time_ns())
     store, instance = start(engine, component)
-    times.append(time.perf_counter_ns())
     path, arguments = json.loads(input())
     function, calls = find(store, instance, path), 1000
     values = [to_wasmtime(param, arguments.get(name)) for name, param in function.type(store).params]
-    begin = time.perf_counter_ns()
+    function(store, *values)
+    times.append(time.process_time_ns())
     for _ in range(calls):
         function(store, *values)
-    print(*(b - a for a, b in pairwise(times)), (time.perf_counter_ns() - begin) // calls)
+    print(*(b - a for a, b in pairwise(times)), (time.process_time_ns() - times[-1]) // calls)
 
 
 def answer() -> None:
