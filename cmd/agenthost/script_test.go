@@ -79,7 +79,9 @@ func copyExample(ts *testscript.TestScript, _ bool, args []string) {
 func copyExamples(ts *testscript.TestScript, _ bool, args []string) {
 	for _, folder := range args {
 		ts.Check(os.CopyFS(ts.MkAbs(folder), os.DirFS(checkout.Path(folder))))
-		ts.Check(os.RemoveAll(ts.MkAbs(folder + "/sessions")))
+		for _, stored := range []string{"/sessions", "/artifacts"} { // as make demo leaves them
+			ts.Check(os.RemoveAll(ts.MkAbs(folder + stored)))
+		}
 	}
 }
 

@@ -96,7 +96,7 @@ func TestLoadAsEditorsSave(t *testing.T) {
 			window, js := cfg.Plugins[0], cfg.Plugins[1]
 			equal(t, []any{window.Name, window.Shared, string(window.Config)}, []any{"window", true, `{"z":1,"a":["p","${PREFIX}"]}`})
 			equal(t, []any{js.Where, js.Name, js.Source, js.Shared, js.Memory}, []any{"sub/my.toml:18", "qjs", filepath.Join(dir, "qjs.wasm"), false, int64(64 << 20)})
-			equal(t, js.Allow, Allow{Read: map[string]string{"/data": dir}, Secrets: []Secret{{"a.example", "Authorization", "Bearer p"}}})
+			equal(t, js.Allow, Allow{Read: map[string]string{"/data": dir}, Secrets: []Secret{{Host: "a.example", Header: "Authorization", Value: "Bearer p"}}})
 			equal(t, string(js.Tools[0].Schema), `{"type":"object","properties":{"code":{"type":"string","description":"The source."}},"required":["code"]}`)
 			equal(t, cfg.MCP[0].Command, []string{filepath.Join(dir, "server"), "-v"})
 		})

@@ -128,16 +128,16 @@ func TestArgumentsAreTakenWhereTheirMeaningIsPlain(t *testing.T) {
 source = "builtin:approval"
 config = { default = "allow", rules = [{ action = "deny", args = { "page.all" = true } }] }`)
 	for given, want := range map[string]string{
-		`{"n":"5","id":"` + bigNumber + `"}`:                     `{"id":` + bigNumber + `,"n":5}`,
+		`{"n":"5","id":"` + bigNumber + `"}`:                       `{"id":` + bigNumber + `,"n":5}`,
 		`{"n":null,"page":{"size":"2","all":"False","after":"7"}}`: `{"page":{"after":"7","all":false,"size":2}}`,
-		`{"page":{"size":null,"all":false,"after":null}}`:        `{"page":{"all":false,"size":null}}`,
-		`{"tags":"[\"a\", 1]"}`:                                  `{"tags":["a","1"]}`,
+		`{"page":{"size":null,"all":false,"after":null}}`:          `{"page":{"all":false,"size":null}}`,
+		`{"tags":"[\"a\", \"1\"]"}`:                                `{"tags":["a","1"]}`,
 	} {
 		if got := p.succeed("get_echo", given); got != want {
 			t.Errorf("%s became %s", given, got)
 		}
 	}
-	for _, unclear := range []string{`{"n":"5.5"}`, `{"n":"007"}`, `{"n":"1,000"}`, `{"n":true}`, `{"page":{"all":"yes"}}`, `{"tags":"a, b"}`} {
+	for _, unclear := range []string{`{"n":"5.5"}`, `{"n":"007"}`, `{"n":"1,000"}`, `{"n":true}`, `{"page":{"all":"yes"}}`, `{"tags":"a, b"}`, `{"tags":"[\"a\", 1]"}`} {
 		p.fail("get_echo", unclear, "do not fit")
 	}
 	p.fail("get_echo", `{"page":"{\"all\":\"true\"}"}`, "denied")
