@@ -15,6 +15,7 @@ import (
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin/mcpcontent"
 	"github.com/agenthost/agenthost/internal/plugin/openapi"
+	"github.com/agenthost/agenthost/internal/plugin/sandbox"
 	"github.com/agenthost/agenthost/internal/plugin/source"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -66,11 +67,12 @@ type openAPIRunner struct {
 	entry      config.Plugin
 	operations []openapi.Operation
 	client     *egress.Client
+	engine     *sandbox.Engine
 }
 
 func newOpenAPI(a admitted) Runner {
 	client, _ := egress.NewClient(a.policy.Hosts, a.policy.Secrets) // the policy has been checked
-	return &openAPIRunner{entry: a.entry, operations: a.description.Operations, client: client}
+	return &openAPIRunner{entry: a.entry, operations: a.description.Operations, client: client, engine: a.loader.Engine}
 }
 
 func (r *openAPIRunner) Close() { r.client.Close() }
@@ -83,6 +85,8 @@ func (r *openAPIRunner) Run(ctx context.Context, call *api.Call, caller Caller) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.entry.Timeout)
 	defer cancel()
+	ctx, done := r.engine.Metered(ctx)
+	defer done()
 	caller.Acted()
 	response, err := r.client.Do(ctx, request, r.entry.MaxOutput)
 	switch {

@@ -105,9 +105,10 @@ func (r scriptRunner) exchange(ctx context.Context, caller Caller, call *api.Cal
 	if err != nil {
 		return err
 	}
-	artifacts := &artifactFolder{ctx: ctx, caller: caller}
+	artifacts := &artifactFolder{caller: caller}
 	defer artifacts.close()
-	output, err := r.call(ctx, caller, sandbox.Call{Input: input, Folder: artifacts, Host: func(ctx context.Context, name string, line []byte) ([]byte, error) {
+	started := func(ctx context.Context) { artifacts.ctx = ctx }
+	output, err := r.call(ctx, caller, sandbox.Call{Input: input, Folder: artifacts, OnStart: started, Host: func(ctx context.Context, name string, line []byte) ([]byte, error) {
 		var request struct {
 			api.ServiceRequest
 			sandbox.Body

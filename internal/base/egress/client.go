@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/agenthost/agenthost/internal/base/budget"
 )
 
 // ErrTooLarge reports a response body over the limit given to Do.
@@ -121,7 +123,7 @@ func (c *Client) do(ctx context.Context, request Request, limit int64) (Response
 	if resp.StatusCode == http.StatusSwitchingProtocols {
 		return Response{}, errors.New("the server switched protocols")
 	}
-	body, err := io.ReadAll(io.LimitReader(resp.Body, limit+1))
+	body, err := budget.ReadAll(ctx, io.LimitReader(resp.Body, limit+1))
 	if err != nil {
 		return Response{}, err
 	}

@@ -22,6 +22,7 @@ type blocks struct {
 	live   []block // by address
 	next   uint64  // the address after the newest block
 	room   int64   // bytes that may still be allocated
+	size   int64   // of all that are
 	recent block   // the last one found: guests walk a block word by word
 }
 
@@ -54,6 +55,7 @@ func (m *blocks) alloc(size uint64) (block, bool) {
 	b := block{address, make([]byte, size, padded)}
 	m.live, m.next = slices.Insert(m.live, index, b), b.end()
 	m.room -= int64(padded) + blockOverhead
+	m.size += int64(padded) + blockOverhead
 	return b, true
 }
 
@@ -102,6 +104,7 @@ func (m *blocks) take(handle uint64) []byte {
 		i := m.search(handle)
 		m.live, m.recent = slices.Delete(m.live, i, i+1), block{}
 		m.room += int64(cap(data)) + blockOverhead
+		m.size -= int64(cap(data)) + blockOverhead
 	}
 	return data
 }

@@ -67,6 +67,7 @@ func (c *channel) Write(data []byte) (int, exsys.Errno) {
 	if int64(len(c.written)+len(part)) > r.policy.MaxOutput {
 		r.fail(tooLargeError("its output", r.policy.MaxOutput))
 	}
+	r.cover(outputCopies * int64(len(c.written)+len(part)))
 	if c.written = append(c.written, part...); !whole {
 		return len(data), 0
 	}

@@ -34,6 +34,7 @@ func (p *Pool) runCommand(ctx context.Context, call Call) (stdout []byte, err er
 		if int64(len(stdout)+len(data)) > p.policy.MaxOutput {
 			in.current.fail(tooLargeError("its output", p.policy.MaxOutput))
 		}
+		in.current.cover(outputCopies * int64(len(stdout)+len(data)))
 		stdout = append(stdout, data...)
 	})}
 	r, err := in.execute(ctx, Call{Export: StartExport, OnEffect: call.OnEffect})

@@ -71,7 +71,7 @@ func (r *run) startComponent() (trap error) {
 	})
 	in.component = c
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions()
-	limits := component.Limits{Values: in.policy.Memory, Reserve: in.reserve}
+	limits := component.Limits{Values: in.policy.Memory, Reserve: in.reserve, OnLift: func(total int64) { in.current.cover(outputCopies * total) }}
 	c.running, trap = program.Instantiate(c.system.With(r.ctx), limits, func(ctx context.Context, i int) (api.Module, error) {
 		r.check()
 		part := program.parts[i]
@@ -167,7 +167,7 @@ func (in *instance) send(request egress.Request, timeout time.Duration) (egress.
 
 // take counts bytes against the one limit of a component's memories and handles.
 func (a *allocator) take(bytes int64) bool {
-	if a.taken+bytes > a.limit {
+	if a.taken+bytes > a.limit || !a.in.growTo(a.taken+bytes) {
 		a.refused = true
 		return false
 	}
@@ -182,7 +182,7 @@ type partAllocator struct {
 }
 
 func (a partAllocator) Allocate(initial, maximum uint64) experimental.LinearMemory {
-	m := &linearMemory{allocator: a.allocator, limit: max(initial, min(maximum, uint64(a.limit)))}
+	m := &linearMemory{allocator: a.allocator, initial: initial, limit: max(initial, min(maximum, uint64(a.limit)))}
 	m.reserved, a.memories = reserve(m.limit), append(a.memories, m)
 	copy(m.Reallocate(initial)[a.image.Offset:], a.image.Bytes)
 	return partMemory{m}

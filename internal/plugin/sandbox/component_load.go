@@ -64,6 +64,11 @@ func (e *Engine) loadComponent(ctx context.Context, source Source, wasm []byte) 
 	if p := e.cache.openComponent(ctx, key, linked); p != nil {
 		return p, nil
 	}
+	done, err := e.claimCompile(ctx, wasm)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	if source.OnCompile != nil {
 		source.OnCompile()
 	}

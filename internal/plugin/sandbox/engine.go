@@ -9,6 +9,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/internal/base/lock"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/component"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
@@ -16,6 +17,10 @@ import (
 
 // Engine compiles modules, and shares them among those who load the same one.
 type Engine struct {
+	// Budget is what instances and compiles draw on. It may be replaced before the first load.
+	Budget *budget.Budget
+	pools  sync.Map // the open ones, as keys
+
 	cache  diskCache
 	warned sync.Once
 
@@ -26,7 +31,7 @@ type Engine struct {
 // NewEngine returns an engine that keeps compiled code under cacheDir. With ""
 // or a folder that cannot be written, it compiles every time.
 func NewEngine(cacheDir string) *Engine {
-	e := &Engine{slots: map[string]*slot{}}
+	e := &Engine{Budget: budget.Shared(0), slots: map[string]*slot{}}
 	if cacheDir != "" {
 		e.cache.dir = filepath.Join(cacheDir, "code")
 	}
@@ -70,6 +75,11 @@ func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
 			return e.loadComponent(ctx, source, wasm)
 		}
 		source.Read = func() ([]byte, error) { return wasm, nil }
+		done, err := e.claimCompile(ctx, wasm)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
 		if source.OnCompile != nil {
 			source.OnCompile()
 		}

@@ -13,6 +13,7 @@ type ErrorKind string
 const (
 	Timeout     ErrorKind = "timeout"
 	OutOfMemory ErrorKind = "memory"
+	Busy        ErrorKind = "busy" // it got no instance, or no room in the memory budget
 	TooLarge    ErrorKind = "output"
 	Denied      ErrorKind = "denied"   // it used something that it was not granted
 	Crashed     ErrorKind = "crashed"  // a trap, a panic, an exit or a misuse of the ABI

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero/experimental"
 
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/internal/base/egress"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/mount"
 )
@@ -24,6 +26,17 @@ type instance struct {
 	stdio    *stdio    // nil unless it is run as a command
 	resident *Resident // nil for a module whose exports are called
 
+	budget *budget.Budget
+	account
+	guestState
+
+	current *run
+	// spoiled is set once a call was cut short, leaving the guest in any state.
+	spoiled bool
+}
+
+// guestState is what an instance has from its start until it is stopped.
+type guestState struct {
 	residence *residence
 	plugin    *extism.Plugin
 	component *componentInstance // in place of plugin
@@ -32,10 +45,6 @@ type instance struct {
 	mounts    *mount.Set
 	vars      map[string]string
 	varBytes  int
-
-	current *run
-	// spoiled is set once a call was cut short, leaving the guest in any state.
-	spoiled bool
 }
 
 // run is one call in progress.
@@ -43,7 +52,10 @@ type run struct {
 	*instance
 	call     Call
 	ctx      context.Context // ends with the caller's, or at the deadline
+	cancel   context.CancelFunc
 	deadline deadline
+	spent    int64  // by services, of the budget
+	starved  *Error // if the budget refused it
 
 	blocks   blocks
 	input    uint64
@@ -106,18 +118,23 @@ func (in *instance) execute(ctx context.Context, call Call) (*run, error) {
 	r.input = input.address
 	copy(input.data, call.Input)
 
-	var cancel context.CancelFunc
-	r.ctx, cancel = context.WithCancel(context.WithValue(ctx, runKey{}, r))
-	defer cancel()
-	r.deadline.start(in.policy.Timeout, cancel)
+	r.ctx, r.cancel = context.WithCancel(budget.WithMeter(context.WithValue(ctx, runKey{}, r), r.spend))
+	defer r.cancel()
+	r.deadline.start(in.policy.Timeout, r.cancel)
 	defer r.deadline.pause()
 	in.current, in.memory.refused = r, false
 	defer func() { in.current = nil }()
 
-	if in.plugin == nil && in.component == nil {
+	if call.OnStart != nil {
+		call.OnStart(r.ctx)
+	}
+	if in.evicted && call.Log != nil {
+		call.Log("warn", "its instance was dropped to free memory (--max-memory), so it has lost what it kept between calls")
+	}
+	if in.evicted = false; in.plugin == nil && in.component == nil {
 		if err := r.start(); err != nil {
 			in.spoiled = true
-			return nil, err
+			return nil, cmp.Or(ctx.Err(), err)
 		}
 	}
 	if r.trap == nil && in.resident != nil {
@@ -128,6 +145,7 @@ func (in *instance) execute(ctx context.Context, call Call) (*run, error) {
 			r.status = int32(status)
 		}
 	}
+	r.failure = cmp.Or(r.starved, r.failure)
 	in.spoiled = r.trap != nil || r.failure != nil || r.exited
 	if r.failure != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -143,11 +161,14 @@ func (r *run) start() (err error) {
 		return errorf(OutOfMemory, "it needs more than %d MiB of memory to start (memory = %q)", needed>>20, formatSize(r.policy.Memory))
 	}
 	in := r.instance
+	if !in.growTo(r.program.minMemory) {
+		return r.starved
+	}
 	if in.mounts, err = mount.Open(in.policy.Mounts, in.policy.Hidden, in.policy.ReadOnly, func() { in.current.check() }); err != nil {
 		return err
 	}
 	in.mounts.OnChange = func() { in.current.act() }
-	in.vars, in.memory = map[string]string{}, allocator{limit: in.policy.Memory, image: in.program.image}
+	in.vars, in.memory = map[string]string{}, allocator{in: in, limit: in.policy.Memory, image: in.program.image}
 	if in.program.component != nil {
 		r.trap = r.startComponent()
 		return nil
@@ -201,6 +222,12 @@ func (r *run) reply() ([]byte, error) {
 func (r *run) stderr() string { return clip(string(lastPrinted(r.printed)), maxPrinted) }
 
 func (in *instance) close() {
+	in.claim.Keep()
+	in.stop()
+	in.claim.Close()
+}
+
+func (in *instance) stop() {
 	if in.residence != nil && in.residence.stop != nil {
 		in.residence.stop()
 	}

@@ -96,6 +96,7 @@ func (r *run) readWorkspace(path string) (text string, found bool) {
 		} else if stat.Size > r.policy.MaxOutput {
 			r.fail(tooLargeError("a file that it read", r.policy.MaxOutput))
 		}
+		r.cover(outputCopies * stat.Size)
 		data := make([]byte, stat.Size)
 		n, errno := file.Pread(data, 0)
 		text, found = string(data[:n]), errno == 0 && utf8.Valid(data[:n])

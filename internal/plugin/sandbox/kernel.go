@@ -84,6 +84,9 @@ func bulkFunction(name string) hostFunction {
 }
 
 func (r *run) alloc(size uint64) block {
+	if size <= uint64(r.blocks.room) {
+		r.cover(int64(size))
+	}
 	b, ok := r.blocks.alloc(size)
 	if !ok {
 		r.fail(memoryError(r.policy.Memory))
@@ -164,7 +167,9 @@ func httpRequest(r *run, s []uint64) {
 // fetch ends the call if the request breaks a grant or a limit.
 func (r *run) fetch(ctx context.Context, request egress.Request) (egress.Response, error) {
 	r.act()
+	spent := r.spent
 	response, err := r.client.Do(ctx, request, r.policy.MaxOutput)
+	r.spent = spent // the body is counted again where it is kept
 	r.check()
 	if _, denied := errors.AsType[*egress.DeniedError](err); denied {
 		r.fail(wrap(Denied, err))

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"testing"
 
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/internal/base/egress"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
@@ -47,7 +48,8 @@ func FuzzHostCalls(f *testing.F) {
 	must(f, err)
 	f.Fuzz(func(t *testing.T, input, script []byte) {
 		const room = 1 << 16
-		in := &instance{policy: &Policy{Memory: room, MaxOutput: 100}, client: client, vars: map[string]string{}}
+		in := &instance{policy: &Policy{Memory: room, MaxOutput: 100}, client: client}
+		in.vars, in.claim = map[string]string{}, budget.New(budget.Least).Claim(budget.Work)
 		in.memory.memories = []*linearMemory{nil, {data: make([]byte, 200)}}
 		r := &run{instance: in, ctx: t.Context(), blocks: blocks{room: room}, call: Call{
 			Input: input, Log: func(_, _ string) {},

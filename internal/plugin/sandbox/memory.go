@@ -11,6 +11,7 @@ import (
 // allocator gives one instance its linear memories: first that of the SDK's
 // kernel, which stays unused, then the guest's.
 type allocator struct {
+	in       *instance
 	limit    int64
 	image    rewrite.Image
 	memories []*linearMemory
@@ -19,7 +20,7 @@ type allocator struct {
 }
 
 func (a *allocator) Allocate(initial, maximum uint64) experimental.LinearMemory {
-	m := &linearMemory{allocator: a, limit: max(initial, min(maximum, uint64(a.limit)))}
+	m := &linearMemory{allocator: a, initial: initial, limit: max(initial, min(maximum, uint64(a.limit)))}
 	m.reserved = reserve(m.limit)
 	if a.memories = append(a.memories, m); len(a.memories) == 2 {
 		copy(m.Reallocate(initial)[a.image.Offset:], a.image.Bytes)
@@ -39,6 +40,7 @@ func (a *allocator) free() {
 	for _, m := range a.memories {
 		if m.reserved != nil {
 			release(m.reserved)
+			a.in.budget.Mapped(-int64(len(m.data)))
 		}
 	}
 	a.memories = nil
@@ -48,6 +50,7 @@ func (a *allocator) free() {
 // copy, costs only the pages that are touched, and is returned at once.
 type linearMemory struct {
 	allocator *allocator
+	initial   uint64 // which the budget has granted before the start
 	limit     uint64
 	reserved  []byte // nil if it is on the heap
 	data      []byte
@@ -55,10 +58,11 @@ type linearMemory struct {
 
 func (m *linearMemory) Reallocate(size uint64) []byte {
 	switch {
-	case size > m.limit, m.reserved != nil && !commit(m.reserved[len(m.data):size]):
+	case size > m.limit, size > m.initial && !m.allocator.in.growTo(int64(size)), m.reserved != nil && !commit(m.reserved[len(m.data):size]):
 		m.allocator.refused = true
 		return nil
 	case m.reserved != nil:
+		m.allocator.in.budget.Mapped(int64(size) - int64(len(m.data)))
 		m.data = m.reserved[:size:size]
 	default:
 		m.data = slices.Grow(m.data, int(size)-len(m.data))[:size]

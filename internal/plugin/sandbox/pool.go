@@ -1,12 +1,14 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/internal/base/egress"
 )
 
@@ -18,9 +20,10 @@ var errPoolClosed = errors.New("the plugin has been unloaded")
 
 // PoolOptions says how many instances a pool keeps, and for how long.
 type PoolOptions struct {
-	// MaxInstances is at least 1. A full pool drops the instance that has been
-	// idle longest, or makes the call wait.
+	// MaxInstances is at least 1. A full pool drops an idle instance, or makes
+	// the call wait; canServe has the exceptions.
 	MaxInstances int
+	MaxWait      time.Duration // for an instance; by default the policy's timeout, at least leastWait
 	IdleTimeout  time.Duration // 0 is for ever
 	Sticky       bool          // an owner has one instance, and its calls take turns
 	Fresh        bool          // an instance serves one call
@@ -32,25 +35,30 @@ type PoolOptions struct {
 // concurrent use.
 type Pool struct {
 	module  *Module
+	budget  *budget.Budget
 	policy  Policy
 	options PoolOptions
 	client  *egress.Client
 	invalid error // what is wrong with the policy
-	// line is full while a call looks for an instance. It serves the others in
-	// order, and spares them from all waking at every instance that is put back.
-	line chan struct{}
 
 	mu      sync.Mutex
-	members []*member     // least recently used first
-	changed chan struct{} // closed to wake the calls that wait; nil if none do
-	sweeper *time.Timer   // nil unless a sweep is due
-	closed  bool
+	members []*member // least recently used first
+	shares  map[string]*share
+	line    []*share // those with calls that wait
+	running int
+	// starving counts the calls that wait for memory, and starved is when one last did.
+	starving int
+	starved  time.Time
+	sweeper  *time.Timer // nil unless a sweep is due
+	closed   bool
 }
 
 type member struct {
 	instance
 	owner     string
+	share     *share // of its last call
 	busy      bool
+	large     bool // as of its last call
 	released  bool // to be dropped when its call ends
 	idleSince time.Time
 }
@@ -58,13 +66,15 @@ type member struct {
 // NewPool returns an empty pool, which keeps the module loaded until it is closed.
 func (m *Module) NewPool(policy Policy, options PoolOptions) *Pool {
 	options.MaxInstances = max(1, options.MaxInstances)
-	p := &Pool{module: m.engine.hold(m.key), policy: policy.withDefaults(), options: options, line: make(chan struct{}, 1)}
+	p := &Pool{module: m.engine.hold(m.key), budget: m.engine.Budget, policy: policy.withDefaults(), options: options, shares: map[string]*share{}}
+	p.options.MaxWait = cmp.Or(options.MaxWait, max(p.policy.Timeout, leastWait))
+	m.engine.pools.Store(p, nil)
 	p.client, p.invalid = egress.NewClient(policy.Hosts, policy.Secrets)
 	return p
 }
 
 // Call runs an export and returns its output. Time spent waiting for an
-// instance does not count against the deadline.
+// instance or for memory does not count against the deadline.
 func (p *Pool) Call(ctx context.Context, call Call) ([]byte, error) {
 	if call.Command != nil {
 		return p.runCommand(ctx, call)
@@ -81,92 +91,61 @@ func (p *Pool) Call(ctx context.Context, call Call) ([]byte, error) {
 	return r.reply()
 }
 
-// acquire returns an instance for owner; if fresh, a new one for one call.
-func (p *Pool) acquire(ctx context.Context, owner string, fresh bool) (*member, error) {
-	if p.invalid != nil {
-		return nil, p.invalid
-	}
-	if !p.options.Sticky { // there, one that waits for its own instance would hold up the rest
-		select {
-		case p.line <- struct{}{}:
-			defer func() { <-p.line }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	for {
-		p.mu.Lock()
-		if p.closed {
-			p.mu.Unlock()
-			return nil, errPoolClosed
-		}
-		if m := p.pick(owner, fresh); m != nil {
-			m.busy = true
-			p.mu.Unlock()
-			return m, nil
-		}
-		if p.changed == nil {
-			p.changed = make(chan struct{})
-		}
-		changed := p.changed
-		p.mu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-// pick returns an idle or new member for owner, or nil if the call must wait.
+// pick returns an idle or new member for owner.
 func (p *Pool) pick(owner string, fresh bool) *member {
 	for _, m := range slices.Backward(p.members) {
-		switch {
-		case fresh, m.released, m.owner != owner:
-		case !m.busy:
+		if !fresh && !m.busy && m.owner == owner {
 			return m
-		case p.options.Sticky:
-			return nil
 		}
 	}
-	if len(p.members) == p.options.MaxInstances {
-		i := slices.IndexFunc(p.members, func(m *member) bool { return !m.busy })
-		if i < 0 {
-			return nil
-		}
-		p.members[i].close()
-		p.members = slices.Delete(p.members, i, i+1)
+	if len(p.members) >= p.options.MaxInstances {
+		spare := p.spare()
+		p.drop(func(m *member) bool { return m == spare })
 	}
 	m := &member{owner: owner, released: fresh, instance: instance{program: p.module.program, policy: &p.policy, client: p.client, resident: p.options.Resident}}
+	m.budget = p.budget
+	m.claim = m.budget.Claim(budget.Work)
+	m.claim.OnWait = func() func() {
+		fed, r := p.starve(), m.current
+		if r == nil {
+			return fed
+		}
+		r.deadline.pause()
+		return func() {
+			r.deadline.resume()
+			fed()
+		}
+	}
 	p.members = append(p.members, m)
 	return m
 }
 
+// putBack takes a member whose call has run.
 func (p *Pool) putBack(m *member) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	m.large = !p.options.Sticky && m.inside > maxIdleMemory
+	if m.released = m.released || m.spoiled || m.large && !p.options.KeepLarge; !m.released {
+		if m.large {
+			p.drop(func(other *member) bool { return !other.busy && other.large })
+		}
+		m.rest(p.options.Sticky)
+	}
+	p.vacate(m)
+}
+
+// vacate gives a busy member's place to the next call.
+func (p *Pool) vacate(m *member) {
 	i := slices.Index(p.members, m)
 	p.members = append(slices.Delete(p.members, i, i+1), m)
 	m.busy, m.idleSince = false, time.Now()
-	large := func(m *member) bool {
-		return !p.options.Sticky && max(int64(len(m.memory.guest())), m.memory.taken) > maxIdleMemory
-	}
-	if m.spoiled || m.released || large(m) && !p.options.KeepLarge {
+	p.endCall(m.share)
+	if m.released {
 		p.drop(func(other *member) bool { return other == m })
-	} else if large(m) {
-		p.drop(func(other *member) bool { return other != m && !other.busy && large(other) })
-	}
-	if p.sweeper == nil && p.options.IdleTimeout > 0 && slices.Contains(p.members, m) {
+	} else if p.sweeper == nil && p.options.IdleTimeout > 0 {
 		p.sweeper = time.AfterFunc(p.options.IdleTimeout, p.sweep)
 	}
-	p.wake()
-}
-
-func (p *Pool) wake() {
-	if p.changed != nil {
-		close(p.changed)
-		p.changed = nil
-	}
+	p.dispatch()
 }
 
 // drop closes the members that match; a busy one, when its call ends.
@@ -184,6 +163,7 @@ func (p *Pool) drop(match func(*member) bool) {
 		if p.invalid == nil {
 			p.client.Close()
 		}
+		p.module.engine.pools.Delete(p)
 		p.module.Close()
 	}
 }
@@ -203,6 +183,7 @@ func (p *Pool) Release(owner string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.drop(func(m *member) bool { return m.owner == owner })
+	p.dispatch()
 }
 
 // Close drops every instance. Calls that are running finish first.
@@ -214,5 +195,11 @@ func (p *Pool) Close() {
 		p.sweeper.Stop()
 	}
 	p.drop(func(*member) bool { return true })
-	p.wake()
+	for _, s := range p.line {
+		for _, t := range s.waiting {
+			close(t.served)
+		}
+		s.waiting = nil
+	}
+	p.line = nil
 }

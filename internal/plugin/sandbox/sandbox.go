@@ -74,6 +74,8 @@ type Call struct {
 	Command *Command
 	// Folder, if set, is shown to a resident for the length of the call.
 	Folder fs.FS
+	// OnStart, if set, is given the context that Host will be.
+	OnStart func(context.Context)
 	// OnEffect, if set, is called if the guest sends a request or changes a file.
 	OnEffect func()
 	// Host serves the guest's imports from extism:host/user. An error ends the call.

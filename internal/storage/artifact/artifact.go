@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/base/budget"
 )
 
 // ErrNotFound is the answer for a missing artifact and for someone else's alike.
@@ -125,6 +126,9 @@ func (s *Store) create(ctx context.Context, owner Owner, entry Info, data []byte
 // Strands' references, which are paths or s3:// addresses.
 func (s *Store) Get(ctx context.Context, owner Owner, reference string) (data []byte, contentType string, err error) {
 	entry, err := s.owned(ctx, owner, reference)
+	if err == nil {
+		err = budget.Spend(ctx, entry.Size)
+	}
 	if err != nil {
 		return nil, "", err
 	}

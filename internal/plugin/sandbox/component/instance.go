@@ -29,6 +29,8 @@ type Limits struct {
 	Values int64
 	// Reserve is told of the bytes that handles take, and panics with an error to refuse them.
 	Reserve func(bytes int64)
+	// OnLift, if set, is told what those values take so far, and may panic likewise.
+	OnLift func(total int64)
 }
 
 // Instance is a running component. It serves one call at a time, and none after one has failed.

@@ -36,6 +36,9 @@ func (c *codec) charge(bytes uint64) {
 	if c.room -= int64(bytes); c.room < 0 {
 		panic(ErrTooLarge)
 	}
+	if limits := &c.in.limits; limits.OnLift != nil {
+		limits.OnLift(limits.Values - c.room)
+	}
 }
 
 // span is valid until the guest next runs.
