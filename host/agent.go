@@ -4,9 +4,11 @@ package host
 
 import (
 	"context"
+	"errors"
 
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/internal/agent"
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/storage"
@@ -56,6 +58,10 @@ type Options struct {
 	// CacheDir holds compiled and downloaded modules. The default is
 	// $AGENTHOST_CACHE_DIR, or agenthost in the user's cache folder.
 	CacheDir string
+	// MaxMemory is the budget, in bytes, of guests, compiles and tools' results: at
+	// least 128 MiB, and by default two thirds of the container's or machine's memory.
+	// The agents of a process that have the same value share one budget.
+	MaxMemory int64
 	// SessionStore and ArtifactStore, if set, take the place of those in [storage].
 	// The caller closes them, after the agent.
 	SessionStore, ArtifactStore store.Store
@@ -76,7 +82,10 @@ type Agent struct {
 // Open loads and checks a config and its plugins. It calls no model, and leaves
 // each module to be compiled when it is first needed.
 func Open(ctx context.Context, options Options) (*Agent, error) {
-	loader, err := agent.NewLoader(options.CacheDir)
+	if options.MaxMemory != 0 && options.MaxMemory < budget.Least {
+		return nil, invalid(errors.New("MaxMemory is in bytes, and must be at least 128 MiB"))
+	}
+	loader, err := agent.NewLoader(options.CacheDir, options.MaxMemory)
 	if err != nil {
 		return nil, err
 	}
@@ -96,13 +105,17 @@ func Open(ctx context.Context, options Options) (*Agent, error) {
 		return nil, err
 	}
 	first, _ := opened.Current()
-	return &Agent{inner: opened, sessions: &Sessions{storage: opened.Storage, agent: first.Config.Agent.Name, ofAgent: true}}, nil
+	return &Agent{inner: opened, sessions: &Sessions{storage: opened.Storage, agent: first.Config.Agent.Name, ofAgent: true, onRemove: opened.Forget}}, nil
 }
 
 // Check does what Open leaves for later, short of calling the model: it loads
 // every module, looks for the tools that rules name, tries a write in each
 // store, and looks for the model's credentials.
 func (a *Agent) Check(ctx context.Context) error { return a.inner.Check(ctx) }
+
+// Ready reports whether every module is loaded and each store takes a write. Once
+// the modules are, it is cheap enough for a readiness probe.
+func (a *Agent) Ready(ctx context.Context) error { return a.inner.Ready(ctx) }
 
 // Reload reads the agent's files now, without waiting for a change to be noticed.
 // New turns get the new plugins, and running ones finish with the old. On an

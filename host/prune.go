@@ -50,7 +50,7 @@ func (s *Sessions) Prune(ctx context.Context, options PruneOptions) (Pruned, err
 			continue
 		}
 		if info.Problem == "" && !options.DryRun {
-			switch err := exported(s.storage.Remove(ctx, info.ID, options.Before)); {
+			switch err := s.remove(ctx, info.ID, options.Before); {
 			case errors.Is(err, ErrNotFound): // removed meanwhile
 				continue
 			case errors.Is(err, ErrBusy), errors.Is(err, session.ErrNewerFormat):

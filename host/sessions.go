@@ -16,9 +16,10 @@ import (
 
 // Sessions reads and removes stored sessions. It is safe for concurrent use.
 type Sessions struct {
-	storage *storage.Storage
-	agent   string
-	ofAgent bool
+	storage  *storage.Storage
+	agent    string
+	ofAgent  bool
+	onRemove func(id string) // may be nil
 }
 
 // OpenSessions opens the stores of a config, and loads no plugin and no model.
@@ -61,7 +62,15 @@ func (s *Sessions) Read(ctx context.Context, id, agent string, offset, limit int
 // Remove deletes a session with its artifacts, and leaves user: and app: state.
 // While a turn runs, it is ErrBusy. After any other error it can be repeated.
 func (s *Sessions) Remove(ctx context.Context, id string) error {
-	return exported(s.storage.Remove(ctx, id, time.Time{}))
+	return s.remove(ctx, id, time.Time{})
+}
+
+func (s *Sessions) remove(ctx context.Context, id string, idleSince time.Time) error {
+	err := exported(s.storage.Remove(ctx, id, idleSince))
+	if s.onRemove != nil && (err == nil || errors.Is(err, ErrNotFound)) { // another process may have removed it
+		s.onRemove(id)
+	}
+	return err
 }
 
 // Artifacts describes a session's artifacts, oldest first.

@@ -69,7 +69,7 @@ func (f *evalFlags) run(ctx context.Context, flags *common, file string) error {
 		if i > 0 && config == "" {
 			break
 		}
-		agent, err := (&common{config, flags.model}).open(ctx, host.Options{NoWatch: true, OnEvent: out.show})
+		agent, err := (&common{config, flags.model, flags.maxMemory}).open(ctx, host.Options{NoWatch: true, OnEvent: out.show})
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (f *evalFlags) run(ctx context.Context, flags *common, file string) error {
 func (f *evalFlags) judgeOf(agent common) *common {
 	switch {
 	case strings.HasSuffix(f.judge, ".toml") && !strings.HasPrefix(f.judge, "script:"):
-		return &common{config: f.judge}
+		return &common{config: f.judge, maxMemory: agent.maxMemory}
 	case f.judge != "":
 		agent.model = f.judge
 	}

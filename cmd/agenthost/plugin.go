@@ -39,7 +39,7 @@ func pluginCommand(common *common) *cobra.Command {
 // onBench does the work of a subcommand, and gives its error an exit status.
 func (c *common) onBench(out *display, work func(*manage.Bench) error) error {
 	defer out.clearProgress()
-	bench, err := manage.Open(c.config, out.show)
+	bench, err := manage.Open(c.config, c.maxMemory.apply(), out.show)
 	if err == nil {
 		err = work(bench)
 	}

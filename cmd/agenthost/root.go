@@ -15,6 +15,7 @@ import (
 // common holds the flags that every command takes.
 type common struct {
 	config, model string
+	maxMemory     memoryFlag
 }
 
 func rootCommand() *cobra.Command {
@@ -31,6 +32,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().StringVarP(&flags.config, "config", "c", "", "the agent's `file` (default ./agent.toml)")
 	root.PersistentFlags().StringVar(&flags.model, "model", "", "use this model, as `PROVIDER:ID`, instead of the file's")
+	root.PersistentFlags().Var(&flags.maxMemory, "max-memory", "the `size` of memory that plugins, bodies and results share (default two thirds of the container's or machine's)")
 	// These fail only for a flag that does not exist.
 	_ = root.MarkPersistentFlagFilename("config", "toml")
 	_ = root.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(
@@ -65,7 +67,7 @@ func versionCommand() *cobra.Command {
 
 // open loads the agent that the flags name.
 func (c *common) open(ctx context.Context, options host.Options) (*host.Agent, error) {
-	options.ConfigFile, options.Model = c.config, c.model
+	options.ConfigFile, options.Model, options.MaxMemory = c.config, c.model, c.maxMemory.apply()
 	agent, err := host.Open(ctx, options)
 	if err != nil {
 		return nil, usageError{err}

@@ -12,7 +12,9 @@ import (
 	"sync/atomic"
 
 	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/agent/workflow"
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin"
 	"github.com/agenthost/agenthost/internal/plugin/sandbox"
@@ -80,8 +82,8 @@ func Open(ctx context.Context, options Options) (*Agent, error) {
 	return a, nil
 }
 
-// NewLoader returns a loader with the given cache, or the user's.
-func NewLoader(cacheDir string) (*plugin.Loader, error) {
+// NewLoader returns a loader with the given cache, or the user's, and the memory budget of that size.
+func NewLoader(cacheDir string, maxMemory int64) (*plugin.Loader, error) {
 	if cacheDir = cmp.Or(cacheDir, os.Getenv("AGENTHOST_CACHE_DIR")); cacheDir == "" {
 		// A shared folder such as /tmp will not do: the cache holds machine code.
 		home, err := os.UserCacheDir()
@@ -91,7 +93,9 @@ func NewLoader(cacheDir string) (*plugin.Loader, error) {
 		cacheDir = filepath.Join(home, "agenthost")
 	}
 	cacheDir, err := filepath.Abs(cacheDir)
-	return &plugin.Loader{Engine: sandbox.NewEngine(cacheDir), Resolver: source.Resolver{CacheDir: cacheDir}}, err
+	engine := sandbox.NewEngine(cacheDir)
+	engine.Budget = budget.Shared(maxMemory)
+	return &plugin.Loader{Engine: engine, Resolver: source.Resolver{CacheDir: cacheDir}}, err
 }
 
 // emit passes on an event that belongs to no turn.
@@ -113,6 +117,21 @@ func (a *Agent) Check(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(err, a.Storage.Check(ctx))
+}
+
+// Ready is the part of Check that is cheap enough to repeat, and that rests on no other server but the stores.
+func (a *Agent) Ready(ctx context.Context) error {
+	g, err := a.acquire()
+	if err != nil {
+		return err
+	}
+	defer a.release(g)
+	return errors.Join(g.Plugins.PrepareModules(ctx), a.Storage.Check(ctx))
+}
+
+// Forget drops the instances that any plugin keeps for a session, also after a handoff.
+func (a *Agent) Forget(sessionID string) {
+	a.options.Loader.Engine.Release((&turn.Options{SessionID: sessionID}).Conversation())
 }
 
 // checkOwn leaves out what a step has from its workflow.

@@ -138,7 +138,7 @@ func (a *Agent) hold(ctx context.Context, options turn.Options, above turn.Loan)
 		a.running.Add(-1)
 		return turn.Agent{}, false, err
 	}
-	on := turn.Agent{Name: a.name, Config: g.Config, Plugins: g.Plugins, Storage: cmp.Or(options.Scratch, a.Storage), Release: func() {
+	on := turn.Agent{Name: a.name, Config: g.Config, Plugins: g.Plugins, Storage: cmp.Or(options.Scratch, a.Storage), Memory: a.options.Loader.Engine.Budget, Release: func() {
 		a.release(g)
 		a.running.Add(-1)
 	}}

@@ -194,6 +194,12 @@ func (s *Set) Subscribers(hook api.Hook) []*Plugin { return s.subscribers[hook] 
 // Prepare loads every module now, and so finds those that cannot run.
 func (s *Set) Prepare(ctx context.Context) error { return s.PrepareNew(ctx, &Set{}) }
 
+// PrepareModules is Prepare without servers, programs and subagents.
+func (s *Set) PrepareModules(ctx context.Context) error {
+	modules := slices.DeleteFunc(slices.Clone(s.Plugins), func(p *Plugin) bool { return p.Kind.row().name == "" })
+	return (&Set{Plugins: modules}).Prepare(ctx)
+}
+
 // PrepareNew is Prepare for the plugins that were not carried over from previous.
 func (s *Set) PrepareNew(ctx context.Context, previous *Set) error {
 	var fresh []*Plugin

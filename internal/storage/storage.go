@@ -66,6 +66,9 @@ func Scratch() *Storage {
 	return s
 }
 
+// checkBytes is not 0, as a full disk still takes an empty file.
+const checkBytes = 8 << 10
+
 // Check lists, writes and deletes in each store, and leaves nothing behind.
 func (s *Storage) Check(ctx context.Context) (failures error) {
 	for _, space := range s.spaces {
@@ -84,7 +87,7 @@ func (s space) check(ctx context.Context) error {
 		return canCreate(s.location)
 	}
 	key := "check-" + rand.Text()
-	if _, err := s.Put(ctx, key, nil, store.PutOptions{}); err != nil {
+	if _, err := s.Put(ctx, key, make([]byte, checkBytes), store.PutOptions{}); err != nil {
 		return err
 	}
 	return s.Delete(ctx, key)
@@ -98,7 +101,10 @@ func canCreate(dir string) error {
 	} else if err != nil {
 		return fmt.Errorf("%s cannot be created: %w", dir, errors.Unwrap(err))
 	}
-	return os.Remove(trial)
+	if err = os.WriteFile(filepath.Join(trial, "file"), make([]byte, checkBytes), 0o600); err != nil {
+		err = fmt.Errorf("%s would take no file: %w", dir, errors.Unwrap(err))
+	}
+	return errors.Join(err, os.RemoveAll(trial))
 }
 
 // Remove deletes a session with its artifacts and memories, unless it has had a

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/agenthost/agenthost/internal/agent/turn"
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/base/termsafe"
@@ -93,7 +94,10 @@ func (c *caller) serve(ctx context.Context, request api.ServiceRequest, body []b
 	case api.BodyRead:
 		data, err = c.bodies.Read(request.Handle, request.Offset, request.Length)
 	case api.BodyPut:
-		response.Handle = c.bodies.Hold(bytes.Clone(body))
+		// Twice, as it is copied again if it becomes text.
+		if err = budget.Spend(ctx, 2*int64(len(body))); err == nil {
+			response.Handle = c.bodies.Hold(bytes.Clone(body))
+		}
 	case api.StateGet, api.StateAll, api.HistoryList, api.ToolsList:
 		response, err = c.readSession(request)
 	case api.ArtifactsPut:

@@ -69,6 +69,7 @@ type ToolRun struct {
 	d          *Dispatcher
 	done       chan struct{}
 	invocation *invocation
+	held       int64 // of the memory budget
 }
 
 // StartTool runs a tool in the background, and calls onDone when it has ended.
@@ -93,6 +94,7 @@ func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.T
 		}
 		ctx, end := telemetry.Tool(ctx, tool.Plugin.Name(), tool.Name, use.ID)
 		run.invocation = d.invoke(ctx, tool.Plugin, call, true, place)
+		run.Keep(run.invocation.reply.Content)
 		end(run.invocation.reply, run.invocation.err)
 	})
 	return run
@@ -102,6 +104,9 @@ func (d *Dispatcher) StartTool(ctx context.Context, tool *plugin.Tool, use api.T
 func (d *Dispatcher) storesLargeResults(use api.ToolCall) bool {
 	return slices.ContainsFunc(d.Plugins.Subscribers(api.AfterTool), func(p *plugin.Plugin) bool { return p.Offloads(use) })
 }
+
+// Keep says what the tool's result now is, for the memory budget.
+func (r *ToolRun) Keep(content []api.Block) { r.held = r.d.HoldResult(content, r.held) }
 
 // Done reports whether Finish would return without waiting for the tool.
 func (r *ToolRun) Done() bool {

@@ -207,6 +207,9 @@ func (t *loop) finishTool(ctx context.Context, call *toolCall, stop error) error
 			// The hook may be there to keep something from the model.
 			call.fail("The tool's result was withheld: %s.", whyStopped(err))
 		}
+		if call.run != nil {
+			call.run.Keep(call.result.Content)
+		}
 		stop = cmp.Or(stop, ctx.Err(), err)
 		use := call.use
 		event.Tool, event.IsError, event.Tokens = &use, call.result.IsError, tokens.Block(call.result)

@@ -25,8 +25,8 @@ type Bench struct {
 }
 
 // Open returns a bench for a config. An empty file means ./agent.toml, which need not exist.
-func Open(configFile string, onEvent func(pluginapi.Event)) (*Bench, error) {
-	loader, err := agent.NewLoader("")
+func Open(configFile string, maxMemory int64, onEvent func(pluginapi.Event)) (*Bench, error) {
+	loader, err := agent.NewLoader("", maxMemory)
 	if err != nil {
 		return nil, err
 	}

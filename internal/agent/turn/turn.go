@@ -14,11 +14,13 @@ import (
 
 	"github.com/agenthost/agenthost/internal/agent/request"
 	"github.com/agenthost/agenthost/internal/agent/trace"
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/internal/base/egress"
 	"github.com/agenthost/agenthost/internal/base/lock"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model"
 	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/plugin/sandbox"
 	"github.com/agenthost/agenthost/internal/storage"
 	"github.com/agenthost/agenthost/internal/storage/artifact"
 	"github.com/agenthost/agenthost/internal/storage/session"
@@ -51,6 +53,7 @@ type Agent struct {
 	Model         model.Model // nil for an agent with tools alone
 	ContextTokens int
 	Storage       *storage.Storage
+	Memory        *budget.Budget
 	// Lends is the model of the steps and subagents that use none of their own.
 	Lends Loan
 	// Peer returns the agent that handoffs lead to.
@@ -76,6 +79,8 @@ type Turn struct {
 	emitting   sync.Mutex
 	asking     lock.Mutex
 	panicked   atomic.Pointer[any]
+	results    *budget.Claim
+	held       atomic.Int64 // its part of results
 }
 
 // Begin takes the turn's session, and returns the context for its work. Unless
@@ -94,6 +99,7 @@ func Begin(ctx context.Context, agent Agent, options Options) (_ *Turn, _ contex
 	if t.KeepTrace {
 		t.Trace = &trace.Recorder{}
 	}
+	t.openResults()
 	ctx, t.cancel = context.WithCancel(egress.WithSecrets(ctx, t.Root().Secrets))
 	t.Session, err = t.Storage.Sessions.Begin(ctx, session.Options{
 		ID: t.SessionID, Agent: t.Config.Agent.Name, App: t.Config.Agent.App, User: t.UserID,
@@ -113,7 +119,7 @@ func Begin(ctx context.Context, agent Agent, options Options) (_ *Turn, _ contex
 		return nil, nil, err
 	}
 	t.UserID, t.Request = t.Session.User(), &request.Request{Session: t.Session, ContextTokens: t.ContextTokens}
-	return t, ctx, nil
+	return t, sandbox.WithParty(ctx, sandbox.Party{User: t.UserID, Results: t.results}), nil
 }
 
 // Conversation names the session, or the run that has none.
@@ -152,6 +158,7 @@ func (t *Turn) Close() {
 		release()
 	}
 	t.first.Release()
+	t.closeResults()
 	if value := t.panicked.Load(); value != nil {
 		panic(*value)
 	}
