@@ -58,6 +58,7 @@ func serve(ctx context.Context, common *common, flags *serveFlags) error {
 		return err
 	}
 	serverLog.Store(options.Log)
+	options.MaxMemory = int64(common.maxMemory)
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // most of the heap is turns that wait, so collecting is cheap
 	}

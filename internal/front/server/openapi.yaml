@@ -7,7 +7,8 @@ info:
 
     Every error is a JSON object with `error`. Any route can answer 403 for a Host or an Origin
     that is not allowed, 405 for another method, and 500 if storage fails. A route under /v1
-    answers 401 without the server's token, if it has one.
+    answers 401 without the server's token, if it has one. A new turn, a body over 64 KiB and an
+    artifact wait for memory, and can be refused with 429 or 503, and `Retry-After`.
 servers:
   - url: /
 security:
@@ -34,6 +35,38 @@ paths:
                   turns_in_flight: {type: integer}
                   goroutines: {type: integer}
         "503": {$ref: "#/components/responses/Stopping"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /readyz:
+    get:
+      operationId: ready
+      summary: Whether plugins are compiled and storage takes a write
+      security: []
+      responses:
+        "200":
+          description: They are, and it does.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [status, memory]
+                properties:
+                  status: {type: string, enum: [ready]}
+                  memory:
+                    type: object
+                    additionalProperties: false
+                    required: [limit, busy, idle, waiting]
+                    properties:
+                      limit: {type: integer, description: "--max-memory, in bytes."}
+                      busy: {type: integer, description: "Bytes of calls, compiles, bodies and results."}
+                      idle: {type: integer, description: Bytes of idle instances.}
+                      waiting: {type: integer, description: How many wait for memory.}
+        "503":
+          description: It compiles or stops, or storage or a plugin fails. Only a caller with the token is told how.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Error"}
         default: {$ref: "#/components/responses/Error"}
 
   /openapi.yaml:
@@ -415,7 +448,7 @@ components:
     NotFound: {description: There is no such thing., content: *error}
     Conflict: {description: "A turn is in the way, or there is none to act on, or a compare-and-set failed.", content: *error}
     TooLarge: {description: The body is over the limit., content: *error}
-    Stopping: {description: The server is letting its turns finish., content: *error}
+    Stopping: {description: The server is letting its turns finish or has no memory for the request., content: *error}
 
   schemas:
     Error:

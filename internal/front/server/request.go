@@ -27,11 +27,13 @@ func (s *Server) readJSON(w http.ResponseWriter, r *http.Request, into any, exam
 	var data []byte
 	var err error
 	if r.ContentLength <= limit {
-		data, err = io.ReadAll(io.LimitReader(r.Body, limit+1))
+		data, err = s.readBody(w, r)
 	}
 	switch {
 	case r.ContentLength > limit || int64(len(data)) > limit:
 		return refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes; --max-body sets it", limit)
+	case errors.As(err, new(*refusal)):
+		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return refuse(http.StatusRequestTimeout, "the body did not arrive within %s", bodyTimeout)
 	case err != nil:

@@ -23,6 +23,7 @@ func (s *Server) routes() map[string]methods {
 	const session = "/v1/sessions/{id}"
 	return map[string]methods{
 		"/healthz":                         {"GET": s.health},
+		"/readyz":                          {"GET": s.ready},
 		"/openapi.yaml":                    {"GET": serveSpec},
 		"/v1/plugins":                      {"GET": s.plugins},
 		"/v1/sessions":                     {"GET": s.listSessions},
@@ -72,6 +73,8 @@ func (m methods) dispatch(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) adapt(handle handler) http.HandlerFunc {
 	return func(plain http.ResponseWriter, r *http.Request) {
 		started, w := time.Now(), &response{ResponseWriter: plain, control: http.NewResponseController(plain)}
+		r, release := s.admitting(r)
+		defer release()
 		if r.ContentLength != 0 {
 			_ = w.control.SetReadDeadline(started.Add(bodyTimeout)) // fails only on a dead connection
 		}

@@ -12,9 +12,11 @@ import (
 	"net/http"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/base/budget"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -46,12 +48,16 @@ type Options struct {
 
 	MaxTurns int
 	MaxBody  int64
+	// MaxMemory is the agent's, whose budget bodies then share.
+	MaxMemory int64
 	// ApprovalTimeout is how long a question waits for its answer.
 	ApprovalTimeout time.Duration
 	// DrainTimeout is how long turns may go on once the server is told to stop.
 	DrainTimeout time.Duration
 
 	Log *slog.Logger
+
+	bodyWait time.Duration
 }
 
 // Server is a bound address.
@@ -61,6 +67,10 @@ type Server struct {
 	listener net.Listener
 	guard    guard
 	flights  flights
+
+	memory    *budget.Budget
+	reading   atomic.Int64 // large bodies
+	readiness readiness
 
 	agent *host.Agent
 	relay *relay
@@ -72,11 +82,13 @@ func Listen(options Options) (*Server, error) {
 	options.MaxBody = cmp.Or(options.MaxBody, DefaultMaxBody)
 	options.ApprovalTimeout = cmp.Or(options.ApprovalTimeout, DefaultApprovalTimeout)
 	options.DrainTimeout = cmp.Or(options.DrainTimeout, DefaultDrainTimeout)
+	options.bodyWait = cmp.Or(options.bodyWait, bodyWait)
 	address, err := net.ResolveTCPAddr("tcp", options.Addr)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %q: %w; write HOST:PORT, as in 127.0.0.1:8080", options.Addr, err)
 	}
 	s := &Server{options: options, log: cmp.Or(options.Log, slog.Default()), flights: flights{limit: options.MaxTurns}}
+	s.memory = budget.Shared(options.MaxMemory)
 	if s.guard, err = newGuard(options, address.IP.IsLoopback()); err != nil {
 		return nil, err
 	}
@@ -112,6 +124,7 @@ func (s *Server) Serve(ctx context.Context, agent *host.Agent) error {
 		if err := agent.Check(ctx); err != nil && ctx.Err() == nil {
 			s.log.Warn("turns may fail", "error", err)
 		}
+		s.startProbing(life)
 		debug.FreeOSMemory() // compiling takes more than serving does
 	})
 

@@ -164,7 +164,7 @@ func (s *Server) listArtifacts(w http.ResponseWriter, r *http.Request) error {
 
 func (s *Server) readArtifact(w http.ResponseWriter, r *http.Request) error {
 	reference := r.PathValue("reference")
-	data, contentType, err := s.agent.Sessions().ReadArtifact(r.Context(), r.PathValue("id"), reference)
+	data, contentType, err := s.agent.Sessions().ReadArtifact(metered(r), r.PathValue("id"), reference)
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func embedded(t testing.TB, dir string, options Options) *site {
 	t.Helper()
 	options.Addr, options.Log = "127.0.0.1:0", slog.New(slog.DiscardHandler)
 	options.DrainTimeout = time.Millisecond
-	agent := agenttest.Open(t, dir, host.Options{})
+	agent := agenttest.Open(t, dir, host.Options{MaxMemory: options.MaxMemory})
 	server, err := Listen(options)
 	check(t, err)
 	stopped := make(chan error)

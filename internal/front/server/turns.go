@@ -89,6 +89,9 @@ func (s *Server) serveTurn(w http.ResponseWriter, r *http.Request, resume bool) 
 
 // launch starts a turn. It outlives its request, so that a client can come back to it.
 func (s *Server) launch(r *http.Request, turn host.Turn, run runner, approvals bool) (*flight, error) {
+	if err := claim(r, turnCost); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 	ctx = otel.GetTextMapPropagator().Extract(ctx, propagation.HeaderCarrier(r.Header))
 	f := newFlight(turn.SessionID, cancel)
@@ -102,7 +105,11 @@ func (s *Server) launch(r *http.Request, turn host.Turn, run runner, approvals b
 			return f.ask(ctx, plugin, question, s.options.ApprovalTimeout)
 		}
 	}
-	go s.fly(ctx, f, turn, run)
+	release := holdBody(r)
+	go func() {
+		defer release()
+		s.fly(ctx, f, turn, run)
+	}()
 	return f, nil
 }
 
@@ -113,7 +120,7 @@ func (s *Server) turnOf(r *http.Request, body turnRequest) (turn host.Turn, err 
 		turn.Schema = body.Schema
 	}
 	for _, file := range body.Attachments {
-		block, err := host.Attachment(cmp.Or(file.Name, "attachment"), file.Data)
+		block, err := s.attachment(r, cmp.Or(file.Name, "attachment"), file.Data)
 		if err != nil {
 			return turn, err
 		}
