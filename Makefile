@@ -101,6 +101,11 @@ TURNS ?= 5
 bench-serve: plugins
 	go test ./internal/front/server -run '^$$' -bench '^BenchmarkServe$$' -benchtime $(TURNS)x -timeout 0
 
+# Fails if a load that wants over 3 GB takes the server past 1.3 GB, under --max-memory 1GiB.
+.PHONY: bench-memory
+bench-memory: plugins
+	go test ./internal/front/server -run '^$$' -bench '^BenchmarkMemory$$' -benchtime 1x -timeout 0
+
 # Fails if the server's goroutines, open files or memory grow under swaps and faults.
 DURATION ?= 10m
 .PHONY: soak

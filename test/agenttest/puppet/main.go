@@ -3,11 +3,14 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
+	"strconv"
 	"strings"
+	"time"
 
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -98,6 +101,8 @@ func act(c *api.Call, action, text string) (outcome any, err error) {
 		return c.SessionID + " " + c.UserID + " " + c.Agent, nil
 	case "count":
 		return callsServed, nil
+	case "hoard":
+		return hoard(text)
 	case "get":
 		return string(c.HTTP(api.HTTPRequest{URL: text}).Body), nil
 	case "append":
@@ -127,6 +132,17 @@ func act(c *api.Call, action, text string) (outcome any, err error) {
 		return []int{turn + 1, session + 1}, nil
 	}
 	return nil, errors.New("there is no action " + action)
+}
+
+// hoard fills so many MiB, and keeps them for a moment.
+func hoard(mib string) (string, error) {
+	count, err := strconv.Atoi(mib)
+	held := make([][]byte, count)
+	for i := range held {
+		held[i] = bytes.Repeat([]byte{1}, 1<<20)
+	}
+	time.Sleep(300 * time.Millisecond)
+	return "held " + strconv.Itoa(len(held)), err
 }
 
 func writeEverywhere(c *api.Call) error {
