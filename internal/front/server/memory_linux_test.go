@@ -14,7 +14,7 @@ import (
 	"github.com/agenthost/agenthost/test/agenttest"
 )
 
-// BenchmarkMemory puts loads that each want over 3 GB on the real binary, under --max-memory 1GiB.
+// BenchmarkMemory puts loads that each want several GB on the real binary, under --max-memory 1GiB.
 func BenchmarkMemory(b *testing.B) {
 	const target = 1.3e9
 	for _, load := range []struct {
