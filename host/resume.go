@@ -16,6 +16,8 @@ type Pending struct {
 	Choices []string `json:"choices,omitempty"`
 	// Plugin is who asks, after the path of any step or subagent.
 	Plugin string `json:"plugin"`
+	// Call is the id of the tool call that it is about, if there is one.
+	Call string `json:"call,omitempty"`
 }
 
 func pendingOf(stored []session.Pending) (pending []Pending) {
@@ -30,8 +32,8 @@ func pendingOf(stored []session.Pending) (pending []Pending) {
 // and may leave questions open. If there is no such turn, it is ErrFinished.
 //
 // The turn keeps its Prompt, Attachments, Schema and Pause. What is never stored,
-// such as temp: state, must be given again. The result is that of the whole
-// turn, so its usage includes what earlier results had.
+// such as temp: state and Instruction, must be given again. The result is that
+// of the whole turn, so its usage includes what earlier results had.
 func (a *Agent) Resume(ctx context.Context, turn Turn, answers map[string]string) (Result, error) {
 	return a.run(ctx, turn, agent.Prompt{Resume: true, Answers: answers})
 }

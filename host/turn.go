@@ -20,6 +20,12 @@ type Turn struct {
 	Prompt string
 	// Attachments follow the prompt; see Attachment.
 	Attachments []pluginapi.Block
+	// History begins a conversation that has no message yet, and is otherwise not
+	// used. No hook hears of these messages, but each request holds them.
+	History []pluginapi.Message
+	// Instruction follows the agent's, as written. A session does not keep it, and
+	// steps and subagents do not get it.
+	Instruction string
 	// SessionID names the stored conversation, which the first turn creates.
 	// Without one, only artifacts and user: and app: state are stored.
 	SessionID string
@@ -128,6 +134,7 @@ func (a *Agent) Run(ctx context.Context, turn Turn) (Result, error) {
 
 func (a *Agent) run(ctx context.Context, turn Turn, prompt agent.Prompt) (Result, error) {
 	prompt.Text, prompt.Attachments, prompt.State, prompt.Schema, prompt.CancelPending = turn.Prompt, turn.Attachments, turn.State, turn.Schema, turn.CancelPending
+	prompt.History, prompt.Instruction = turn.History, turn.Instruction
 	options := a.options(turn)
 	var recorder agent.Recorder
 	if options.Pause = turn.Pause; turn.Record != nil {
@@ -166,9 +173,9 @@ func (a *Agent) options(t Turn) turn.Options {
 
 // SetState changes a session's state between turns, and returns all of it. Like
 // a turn, it creates the session. Of the turn, only SessionID, UserID, State,
-// Wait and OnEvent count.
+// CancelPending, Wait and OnEvent count.
 func (a *Agent) SetState(ctx context.Context, turn Turn) (map[string]json.RawMessage, error) {
-	return a.inner.SetState(ctx, a.options(turn), turn.State)
+	return a.inner.SetState(ctx, a.options(turn), turn.State, turn.CancelPending)
 }
 
 // Tool is a tool as the model is offered it.

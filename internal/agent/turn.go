@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/agenthost/agenthost/internal/base/egress"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/model"
+	"github.com/agenthost/agenthost/internal/storage/history"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -23,9 +25,11 @@ import (
 type Prompt struct {
 	Text        string
 	Attachments []api.Block
+	History     []api.Message
+	Instruction string
 	State       []api.StateChange
 	Schema      json.RawMessage
-	// Resume, with any Answers, takes the place of all but State.
+	// Resume, with any Answers, takes the place of all but State and Instruction.
 	Resume        bool
 	Answers       map[string]string
 	CancelPending bool
@@ -51,12 +55,17 @@ func (a *Agent) Run(ctx context.Context, options turn.Options, prompt Prompt) (o
 
 // run's error refuses the turn; that of a turn which began is in the outcome.
 func (a *Agent) run(ctx context.Context, options turn.Options, prompt Prompt) (outcome loop.Outcome, err error) {
-	in := loop.Input{Prompt: slices.Clone(prompt.Attachments), State: prompt.State}
+	in := loop.Input{Prompt: slices.Clone(prompt.Attachments), State: prompt.State, History: prompt.History, Guidance: prompt.Instruction}
 	if strings.TrimSpace(prompt.Text) != "" {
 		in.Prompt = slices.Insert(in.Prompt, 0, api.Text(prompt.Text))
 	}
 	if len(in.Prompt) == 0 && !prompt.Resume {
 		return outcome, Invalid(errors.New("the prompt is empty"))
+	}
+	for i, message := range prompt.History {
+		if _, err := history.Normalize(message.Role, message.Content); err != nil {
+			return outcome, Invalid(fmt.Errorf("message %d of the history: %w", i, err))
+		}
 	}
 	if err := a.checkLasting(ctx, options, prompt); err != nil {
 		return outcome, err
@@ -147,13 +156,17 @@ func (a *Agent) hold(ctx context.Context, options turn.Options, above turn.Loan)
 }
 
 // SetState changes a session's state between turns, and returns all of it.
-func (a *Agent) SetState(ctx context.Context, options turn.Options, changes []api.StateChange) (map[string]json.RawMessage, error) {
+func (a *Agent) SetState(ctx context.Context, options turn.Options, changes []api.StateChange, cancelPending bool) (map[string]json.RawMessage, error) {
 	options.Keep = true
 	t, ctx, err := a.Begin(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	defer t.Close()
-	err = t.End(ctx, Exported(dispatch.New(t).SetUserState(ctx, changes)))
+	err = dispatch.New(t).SetUserState(ctx, changes)
+	if err == nil && cancelPending && len(t.Session.Pending()) > 0 {
+		err = t.Session.Abandon(ctx)
+	}
+	err = t.End(ctx, Exported(err))
 	return t.Session.State().Stored(), err
 }

@@ -112,6 +112,9 @@ func (d *Dispatcher) hold(v *invocation) {
 	if !v.isHeld() || place.Question.Text != question.Text || !slices.Equal(place.Question.Choices, question.Choices) {
 		safe := shown(question)
 		place.Pending = []session.Pending{{ID: strings.ToLower(rand.Text()[:10]), Question: safe.Text, Choices: safe.Choices, Plugin: d.Below(v.plugin.Name())}}
+		if v.call.Tool != nil {
+			place.Pending[0].Call = v.call.Tool.ID
+		}
 	}
 	place.Hook, place.Plugin, place.Retries, place.Question = v.call.Hook, v.plugin.Name(), v.call.Retries, question
 	place.Ahead, place.Stale = false, false

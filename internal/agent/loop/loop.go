@@ -25,6 +25,10 @@ import (
 type Input struct {
 	Prompt []api.Block
 	State  []api.StateChange
+	// History goes before the prompt of a conversation's first turn.
+	History []api.Message
+	// Guidance follows the instruction.
+	Guidance string
 	// Format is nil unless the answer must fit a schema.
 	Format *Format
 	// Resume goes on with the session's unfinished turn, in the place of Prompt.
@@ -163,8 +167,30 @@ func (t *loop) begin(ctx context.Context) (answered bool, err error) {
 	if err := t.Session.Abandon(t.closing); err != nil {
 		return false, StateError{err}
 	}
+	if err := t.takeHistory(); err != nil {
+		return false, StateError{err}
+	}
 	t.setOut()
 	return t.takePrompt(ctx, t.readPrompt())
+}
+
+func (t *loop) takeHistory() error {
+	if t.Session.Next() > 0 {
+		return nil
+	}
+	for _, message := range t.History {
+		var content []api.Block
+		for _, block := range message.Content {
+			content = textenc.AppendBlock(content, block)
+		}
+		if len(content) == 0 {
+			continue
+		}
+		if _, err := t.Session.Append(t.closing, message.Role, content, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (t *loop) announce(ctx context.Context) {

@@ -36,6 +36,9 @@ func (t *loop) askModel(ctx context.Context) (*model.Response, error) {
 	for _, guidance := range t.Plugins.Instructions() {
 		t.Request.AddInstruction(guidance)
 	}
+	if t.Guidance != "" {
+		t.Request.AddInstruction(t.Guidance)
+	}
 	t.counted = 0
 	defer func() { t.Request.End(t.counted) }()
 

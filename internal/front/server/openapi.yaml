@@ -537,6 +537,7 @@ components:
           question: {type: string}
           choices: {$ref: "#/components/schemas/Strings"}
           plugin: {type: string}
+          call: {type: string, description: The id of the tool call that it is about.}
     StopReason:
       type: string
       enum: [end_turn, tool_use, stop_sequence, max_tokens, content_filtered, max_cycles, timeout, max_turn_tokens, interrupted, cancelled, error, paused]

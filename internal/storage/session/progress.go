@@ -110,6 +110,7 @@ type Pending struct {
 	Question string   `json:"question"`
 	Choices  []string `json:"choices,omitempty"`
 	Plugin   string   `json:"plugin"`
+	Call     string   `json:"call,omitempty"`
 }
 
 // Flow is how far a workflow has come. Its tally is of the finished steps.
