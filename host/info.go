@@ -11,6 +11,8 @@ import (
 // Info describes the agent as it runs now.
 type Info struct {
 	Name string `json:"name"`
+	// Description is what the agent says of itself to other agents.
+	Description string `json:"description,omitempty"`
 	// ConfigFile is empty for the default agent.
 	ConfigFile string `json:"config_file"`
 	// Model is PROVIDER:ID. Scripted says that its replies come from a file.
@@ -71,7 +73,7 @@ func (a *Agent) Info() Info {
 	if g == nil {
 		return Info{}
 	}
-	info := Info{Name: g.Config.Agent.Name, ConfigFile: g.Config.File, Loaded: g.Loaded, Plugins: []PluginInfo{}}
+	info := Info{Name: g.Config.Agent.Name, Description: g.Config.Agent.Description, ConfigFile: g.Config.File, Loaded: g.Loaded, Plugins: []PluginInfo{}}
 	if g.Model != nil {
 		info.Model, info.Scripted = g.Model.Name(), g.Model.Scripted()
 	}

@@ -113,7 +113,7 @@ func (o Options) omitFrom(cfg *config.Config) {
 		return o.Omit(entry.Name, entry.Argv[0], plugin.Program)
 	})
 	cfg.Subagents = slices.DeleteFunc(cfg.Subagents, func(entry config.Subagent) bool {
-		return o.Omit(entry.Name, entry.File, subagentKind)
+		return o.Omit(entry.Name, entry.Source(), subagentKind)
 	})
 }
 

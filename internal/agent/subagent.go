@@ -72,6 +72,9 @@ func (a *Agent) readFamily(cfg *config.Config) (family, error) {
 	for ; len(pending) > 0; pending = pending[1:] {
 		above := pending[0]
 		for _, entry := range above.Subagents {
+			if entry.URL != "" {
+				continue
+			}
 			err := read(entry.File, false)
 			if err == nil && entry.Handoff && len(configs[entry.File].Steps) > 0 {
 				err = errors.New("a workflow could never hand the conversation back; remove handoff")
@@ -127,16 +130,20 @@ func (a *Agent) subagents(cfg *config.Config, guarded plugin.Guarded) []*plugin.
 		if entry.Handoff {
 			continue
 		}
-		s := a.member(entry.Name, entry.File, guarded)
-		s.options.depth++
+		var runner plugin.Runner = remoteAgent(entry.Name)
+		if entry.URL == "" {
+			s := a.member(entry.Name, entry.File, guarded)
+			s.options.depth++
+			runner = s
+		}
 		plugins = append(plugins, &plugin.Plugin{
-			Entry: config.Plugin{Where: entry.Where, Name: entry.Name, Source: entry.File, MaxOutput: subagentOutput},
+			Entry: config.Plugin{Where: entry.Where, Name: entry.Name, Source: entry.Source(), MaxOutput: subagentOutput},
 			Kind:  subagentKind,
 			Manifest: pluginapi.Manifest{
 				Description: entry.Description,
 				Tools:       []pluginapi.ToolSpec{{Name: entry.Name, Description: entry.Description, Schema: json.RawMessage(subagentSchema)}},
 			},
-			Runner: s,
+			Runner: runner,
 		})
 	}
 	return plugins

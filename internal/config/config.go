@@ -33,6 +33,7 @@ type Config struct {
 // Agent is the [agent] table.
 type Agent struct {
 	Name             string        // name, "default"
+	Description      string        // description: for other agents
 	App              string        // app, "default": whose "app:" and "user:" state this agent shares
 	Instruction      string        // instruction
 	Templating       bool          // templating, true
@@ -156,11 +157,15 @@ type OAuth struct {
 	Port                   int    // port: of the redirect; by default any
 }
 
-// Subagent is one [[subagent]] entry: another agent.toml offered as a tool.
+// Subagent is one [[subagent]] entry: another agent.toml, or an A2A agent, offered as a tool.
 type Subagent struct {
 	Where       string `json:"-"`
 	Name        string // name: the tool's
 	Description string // description
 	File        string // config: an absolute path
 	Handoff     bool   // handoff: it takes over the conversation
+
+	URL     string            // url, in the place of config
+	Headers map[string]string // headers
+	Timeout time.Duration     // timeout, 10m
 }

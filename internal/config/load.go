@@ -121,6 +121,7 @@ func (c *Config) fields(decodeModel func(value)) []field {
 func (a *Agent) fields() []field {
 	return []field{
 		set("name", &a.Name, checked(value.nonEmpty, func(name string) error { return names.CheckID("agent", name) })),
+		set("description", &a.Description, value.text),
 		set("app", &a.App, value.nonEmpty),
 		set("instruction", &a.Instruction, value.literal),
 		set("templating", &a.Templating, value.boolean),

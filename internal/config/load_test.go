@@ -151,6 +151,8 @@ func TestFaults(t *testing.T) {
 		plugin + "[[plugin.tool]]\nname = 'a b'":                                          "use 1 to 64 letters",
 		"[[mcp]]\nname = 'a'\ncommand = 'npx a'":                                          "3: command: want the program and its arguments as a list",
 		"[[mcp]]\nname = 'a'":                                                             "neither command nor url",
+		"[[subagent]]\nname = 'a'\nurl = 'localhost:1'":                                   "starts with https://",
+		"[[subagent]]\nname = 'a'\nurl = 'http://localhost'\nhandoff = true":              "handoff goes with config",
 		"[[subagent]]\nname = 'a'\nconfig = '.'":                                          "is not a file",
 	} {
 		inFolder(t, "agent.toml", text)

@@ -62,7 +62,7 @@ func (d *Dispatcher) invoke(ctx context.Context, p *plugin.Plugin, call api.Call
 
 func (d *Dispatcher) run(ctx context.Context, v *invocation) {
 	p := v.plugin
-	v.caller = &caller{d: d, plugin: p, place: v.place, bodies: contract.Bodies{Decode: textenc.AppendBlock}}
+	v.caller = &caller{d: d, plugin: p, place: v.place, reason: v.reason, bodies: contract.Bodies{Decode: textenc.AppendBlock}}
 	if v.err = ctx.Err(); v.err == nil && v.call.Hook == api.RunTool {
 		ctx, v.err = d.AdmitTool(ctx)
 	}

@@ -35,6 +35,7 @@ type caller struct {
 	plugin *plugin.Plugin
 	bodies contract.Bodies
 	place  *Place
+	reason string
 
 	putBytes, heldBytes  int64
 	modelCalls, searches int
@@ -45,6 +46,9 @@ type caller struct {
 
 // TurnOf returns the turn that makes a call.
 func TurnOf(c plugin.Caller) *turn.Turn { return c.(*caller).d.Turn }
+
+// ReasonOf returns what the user added to the call's last answer.
+func ReasonOf(c plugin.Caller) string { return c.(*caller).reason }
 
 func (c *caller) Acted() { c.acted = true }
 

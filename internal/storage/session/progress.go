@@ -87,6 +87,8 @@ type Held struct {
 	// came. Spent is the part of its usage that has been counted.
 	Inside bool            `json:"inside,omitempty"`
 	Spent  pluginapi.Usage `json:"spent,omitzero"`
+	// Remote is the task of another server's agent that waits for the answer.
+	Remote RemoteTask `json:"remote,omitzero"`
 
 	// The rest is what the hook was about, as the plugins before had left it.
 	Attempt    int                  `json:"attempt,omitempty"`
@@ -96,6 +98,13 @@ type Held struct {
 	ReplacedBy string               `json:"replaced_by,omitempty"`
 	StopReason pluginapi.StopReason `json:"stop_reason,omitempty"`
 	Usage      pluginapi.Usage      `json:"usage,omitzero"`
+}
+
+// RemoteTask is an A2A task, and how many answers it has been sent.
+type RemoteTask struct {
+	ID      string `json:"id"`
+	Context string `json:"context"`
+	Answers int    `json:"answers,omitempty"`
 }
 
 // Answer is one that a plugin gets, with the user's reason for it.
