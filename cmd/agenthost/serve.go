@@ -28,6 +28,7 @@ func serveCommand(common *common) *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the agent over HTTP, with a web page",
 		Long: `Serve the agent over HTTP, with a web page at / and the API's description at /openapi.yaml.
+It also speaks OpenAI's chat completions under /v1, AG-UI at /ag-ui, and A2A at /a2a.
 
 An address that other machines can reach needs a token. The log goes to stderr.
 SIGTERM or Ctrl-C lets running turns finish; a second one stops at once.`,
@@ -42,6 +43,7 @@ SIGTERM or Ctrl-C lets running turns finish; a second one stops at once.`,
 	flags.BoolVar(&f.open, "open", false, "open the page in a browser")
 	flags.StringVar(&f.Token, "token", "", "require this bearer `TOKEN`; $AGENTHOST_TOKEN keeps it out of the process list")
 	flags.StringArrayVar(&f.AllowHosts, "allow-host", nil, "also answer to this host `NAME`, such as a proxy's")
+	flags.StringArrayVar(&f.AllowOrigins, "allow-origin", nil, "let pages of this `ORIGIN` call the server (CORS), such as http://localhost:3000")
 	flags.StringVar(&f.User, "user", "", "the `ID` of the user in requests that name none")
 	flags.IntVar(&f.MaxTurns, "max-turns", server.DefaultMaxTurns, "the most turns in flight; more get 429")
 	flags.StringVar(&f.maxBody, "max-body", fmt.Sprint(server.DefaultMaxBody>>20, "MiB"), "the largest `size` of a request's body; more gets 413")

@@ -1,9 +1,9 @@
 #!/bin/sh
 # Installs what checks the web page: Chromium, and under .tools/page the driver,
-# the type checker and the linter. Building agenthost needs none of them.
+# the type checker, the linter and AG-UI's client. Building agenthost needs none of them.
 set -eu
 prefix="$(cd "$(dirname "$0")/../.." && pwd)/.tools/page"
-packages="playwright-core@1.64.1 typescript@5.9 eslint@9 @eslint/js@9 globals@16"
+packages="playwright-core@1.64.1 typescript@5.9 eslint@9 @eslint/js@9 globals@16 @ag-ui/client@1.0.5"
 
 if ! command -v chromium >/dev/null && [ -z "${CHROMIUM:-}" ]; then
 	if ! command -v apt-get >/dev/null || [ "$(id -u)" != 0 ]; then

@@ -22,4 +22,4 @@ environment() {
 
 # Strands needs an older MCP SDK than the one that we test against.
 environment strands strands-agents==1.70.0 openai==3.76.1 anthropic==2.25.0
-environment mcp mcp==2.3.0 ruff mypy --requirement scripts/live/requirements.txt
+environment mcp mcp==2.3.0 a2a-sdk==1.4.1 ruff mypy --requirement scripts/live/requirements.txt

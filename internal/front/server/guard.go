@@ -17,6 +17,7 @@ type guard struct {
 	token    string
 	loopback bool
 	hosts    []string
+	origins  []string
 }
 
 func newGuard(options Options, loopback bool) (guard, error) {
@@ -33,7 +34,9 @@ func newGuard(options Options, loopback bool) (guard, error) {
 		}
 		g.hosts = append(g.hosts, hostName(name))
 	}
-	return g, nil
+	var err error
+	g.origins, err = parseOrigins(options.AllowOrigins, g.token != "")
+	return g, err
 }
 
 func hostName(hostPort string) string {
@@ -56,8 +59,12 @@ func (g guard) checkHost(r *http.Request) error {
 
 // checkOrigin keeps out requests that another site has a browser send.
 func (g guard) checkOrigin(r *http.Request) error {
-	if origin := r.Header.Get("Origin"); origin != "" && !g.isOurs(origin, r.Host) {
-		return refuse(http.StatusForbidden, "requests from the origin %.80q are refused", origin)
+	origin := r.Header.Get("Origin")
+	if g.allows(origin) {
+		return nil
+	}
+	if origin != "" && !g.isOurs(origin, r.Host) {
+		return refuse(http.StatusForbidden, "requests from the origin %.80q are refused; --allow-origin lets a site in", origin)
 	}
 	if site := r.Header.Get("Sec-Fetch-Site"); site == "cross-site" || site == "same-site" {
 		return refuse(http.StatusForbidden, "requests from other sites are refused")

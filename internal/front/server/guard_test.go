@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -36,9 +37,10 @@ func TestAWebSiteCannotDriveALocalServer(t *testing.T) {
 
 func TestTheTokenGuardsEveryRouteOfTheAPI(t *testing.T) {
 	s, _ := plain(t, Options{Token: "sesame"})
+	public := []string{"/healthz", "/readyz", "/openapi.yaml", "/.well-known/agent-card.json"}
 	for path, handlers := range (&Server{}).routes() {
 		for method := range handlers {
-			if path := strings.NewReplacer("{", "", "}", "").Replace(path); strings.HasPrefix(path, "/v1/") {
+			if path := strings.NewReplacer("{", "", "}", "").Replace(path); !slices.Contains(public, path) {
 				s.call(401, method, path, "").has("Authorization")
 				s.with("Authorization", "Bearer sesam").call(401, method, path, "").has("wrong")
 			}

@@ -6,7 +6,7 @@ info:
     The API of `agenthost serve`. Later versions may add routes, fields and event types.
 
     Every error is a JSON object with `error`. Any route can answer 403 for a Host or an Origin
-    that is not allowed, 405 for another method, and 500 if storage fails. A route under /v1
+    that is not allowed, 405 for another method, and 500 if storage fails. /ag-ui, /a2a or a route under /v1
     answers 401 without the server's token, if it has one. A new turn, a body over 64 KiB and an
     artifact wait for memory, and can be refused with 429 or 503, and `Retry-After`.
 servers:
@@ -91,6 +91,186 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Agent"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/models:
+    get:
+      operationId: listModels
+      summary: The agent, as the one model of an OpenAI-compatible server
+      responses:
+        "200":
+          description: A list of one.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [object, data]
+                properties:
+                  object: {type: string, enum: [list]}
+                  data: {type: array, items: {$ref: "#/components/schemas/Model"}}
+        default: {$ref: "#/components/responses/OpenAIError"}
+
+  /v1/models/{model}:
+    get:
+      operationId: readModel
+      summary: That model, by its id
+      parameters:
+        - {name: model, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The model.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Model"}
+        default: {$ref: "#/components/responses/OpenAIError"}
+
+  /v1/chat/completions:
+    post:
+      operationId: completeChat
+      summary: Run a turn with no session, as an OpenAI chat completion
+      description: |
+        The messages are the history. The agent's tools run on the server, and a question is denied.
+        The turn stops if its client goes away. Fields not listed here, such as `temperature`, are not used.
+      parameters:
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [messages]
+              example: {messages: [{role: user, content: Hello}]}
+              properties:
+                model: {type: string, description: Any name.}
+                messages: {$ref: "#/components/schemas/ClientMessages"}
+                stream: {type: boolean, nullable: true}
+                stream_options: {type: object, nullable: true, properties: {include_usage: {type: boolean}}}
+                response_format:
+                  type: object
+                  nullable: true
+                  properties:
+                    type: {type: string, enum: [text, json_object, json_schema]}
+                    json_schema: {type: object, required: [schema], properties: {schema: {type: object}}}
+                user: {type: string, nullable: true, description: "The user, unless the header names one."}
+                tools: {type: array, nullable: true, items: {}, description: "Refused, unless it is empty or `tool_choice` is `none`."}
+                n: {type: integer, nullable: true, maximum: 1}
+                state: {$ref: "#/components/schemas/StateDelta"}
+                secrets: {$ref: "#/components/schemas/TurnSecrets"}
+      responses:
+        "200":
+          description: The completion or, with `stream`, its chunks and `[DONE]`. A stream that fails ends with an `error` instead.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, object, created, model, choices, usage]
+                properties:
+                  id: {type: string}
+                  object: {type: string, enum: [chat.completion]}
+                  created: {type: integer}
+                  model: {type: string}
+                  choices:
+                    type: array
+                    items:
+                      type: object
+                      required: [index, message, finish_reason]
+                      properties:
+                        index: {type: integer}
+                        message: {type: object, required: [role, content], properties: {role: {type: string}, content: {type: string}}}
+                        finish_reason: {type: string, enum: [stop, length, content_filter], description: "`length` stands for any of the turn's limits."}
+                  usage: {type: object, required: [prompt_tokens, completion_tokens, total_tokens], description: The sum of the turn's model calls.}
+            text/event-stream: {}
+        default: {$ref: "#/components/responses/OpenAIError"}
+
+  /ag-ui:
+    post:
+      operationId: runAGUI
+      summary: Run or resume a turn, as an AG-UI 1.0 run
+      description: The turn stops if its client goes away. A question ends the run with an interrupt.
+      parameters:
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [threadId, runId]
+              example: {threadId: trip, runId: "1", messages: [{id: m1, role: user, content: Hello}]}
+              properties:
+                threadId: {type: string, description: The session.}
+                runId: {type: string}
+                messages: {$ref: "#/components/schemas/ClientMessages"}
+                state: {type: object, nullable: true, description: "Keys that differ from the session's are set, or deleted by null. `user:` and `app:` keys are not."}
+                context: {type: array, items: {type: object}, description: It follows the instruction.}
+                tools: {type: array, items: {}, description: The model is not offered them.}
+                forwardedProps:
+                  type: object
+                  properties:
+                    state: {$ref: "#/components/schemas/StateDelta"}
+                    secrets: {$ref: "#/components/schemas/TurnSecrets"}
+                resume:
+                  type: array
+                  items:
+                    type: object
+                    required: [interruptId, status]
+                    properties:
+                      interruptId: {type: string}
+                      status: {type: string, enum: [resolved, cancelled]}
+                      payload: {description: "A string, a boolean, or an object with `approved` or `answer`, and any `reason`."}
+      responses:
+        "200":
+          description: AG-UI's events, up to `RUN_FINISHED` or `RUN_ERROR`.
+          content:
+            text/event-stream: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Stopping"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /.well-known/agent-card.json:
+    get:
+      operationId: agentCard
+      summary: The agent's A2A card
+      description: The address in it follows `X-Forwarded-Proto`, `X-Forwarded-Host` and `X-Forwarded-Prefix`.
+      security: []
+      responses:
+        "200":
+          description: The card.
+          content:
+            application/json:
+              schema: {type: object, required: [name, description, version, supportedInterfaces, capabilities, skills]}
+        default: {$ref: "#/components/responses/Error"}
+
+  /a2a:
+    post:
+      operationId: callA2A
+      summary: A2A 1.0 over JSON-RPC
+      description: A context is a session, and a task a turn, which goes on if its client goes away.
+      parameters:
+        - $ref: "#/components/parameters/User"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              example: {jsonrpc: "2.0", id: 1, method: SendMessage, params: {message: {messageId: "1", role: ROLE_USER, parts: [{text: Hello}]}}}
+              properties:
+                method: {type: string, description: "SendMessage, SendStreamingMessage, GetTask, ListTasks, CancelTask or SubscribeToTask."}
+                params: {type: object, description: "Beside a message, `metadata` may hold a turn's `state` and `secrets`."}
+      responses:
+        "200":
+          description: A JSON-RPC result or error, or a stream of them.
+          content:
+            application/json:
+              schema: {type: object, required: [jsonrpc, id]}
+            text/event-stream: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Stopping"}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/sessions:
@@ -444,6 +624,15 @@ components:
       content: &error
         application/json:
           schema: {$ref: "#/components/schemas/Error"}
+    OpenAIError:
+      description: A refusal or a failure, in OpenAI's shape.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: {type: object, required: [message, type], properties: {message: {type: string, minLength: 1}, type: {type: string}}}
     Invalid: {description: The request is at fault., content: *error}
     NotFound: {description: There is no such thing., content: *error}
     Conflict: {description: "A turn is in the way, or there is none to act on, or a compare-and-set failed.", content: *error}
@@ -462,6 +651,26 @@ components:
     UserID:
       type: string
       description: By default the session's user, or `default` for a new session. Another than the session's is 403.
+
+    Model:
+      type: object
+      required: [id, object, created, owned_by]
+      properties:
+        id: {type: string, description: "The agent's name, or `agenthost` if it has none."}
+        object: {type: string, enum: [model]}
+        created: {type: integer}
+        owned_by: {type: string}
+    TurnSecrets: {type: object, additionalProperties: {type: string}, description: A turn's `secrets`.}
+    ClientMessages:
+      type: array
+      maxItems: 10000
+      description: The user's messages at the end are the prompt. System and developer messages follow the instruction.
+      items:
+        type: object
+        required: [role]
+        properties:
+          role: {type: string, enum: [system, developer, user, assistant, tool, reasoning, activity]}
+          content: {nullable: true, description: "A string, or a list of parts: text, and images or documents in base64."}
 
     Turn:
       type: object
@@ -769,6 +978,7 @@ components:
       required: [name, config_file, model, scripted, plugins, loaded]
       properties:
         name: {type: string}
+        description: {type: string}
         config_file: {type: string}
         model: {type: string}
         scripted: {type: boolean}

@@ -52,6 +52,9 @@ func conform(t testing.TB, request *http.Request, sent string, response *http.Re
 	document, err := loadSpec()
 	check(t, err)
 	route, parameters := findRoute(document, request)
+	if route == nil && request.Method == http.MethodOptions && response.StatusCode == http.StatusNoContent {
+		return // a browser's preflight
+	}
 	if route == nil {
 		if response.StatusCode != http.StatusOK || strings.HasPrefix(request.URL.Path, "/v1/") {
 			conformTo(t, "Error", received)

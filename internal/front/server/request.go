@@ -77,7 +77,7 @@ func explain(err error) string {
 	case wrongType && misfit.Field == "":
 		return "a JSON " + misfit.Value + " stands where an object should"
 	case wrongType:
-		wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Struct: "an object"}[misfit.Type.Kind()]
+		wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object", reflect.Int: "a whole number"}[misfit.Type.Kind()]
 		if misfit.Type == reflect.TypeFor[[]byte]() {
 			wanted = "a base64 string"
 		}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,6 +38,7 @@ func (r *response) WriteHeader(status int) {
 }
 
 func (r *response) Write(data []byte) (written int, err error) {
+	r.status = cmp.Or(r.status, http.StatusOK)
 	for chunk := range slices.Chunk(data, writeChunk) {
 		_ = r.control.SetWriteDeadline(time.Now().Add(writeTimeout))
 		n, err := r.ResponseWriter.Write(chunk)
@@ -80,18 +82,18 @@ func statusOf(err error) int {
 // moment: many clients read nothing until they have sent it all.
 func (r *response) refuse(request *http.Request, err error) {
 	if request.ContentLength >= 0 && request.ContentLength < writeChunk {
-		writeError(r, err)
+		writeError(r, request, err)
 		return
 	}
 	// None of this can fail in a way that the client could be told of.
 	_ = r.control.EnableFullDuplex()
 	r.Header().Set("Connection", "close")
-	writeError(r, err)
+	writeError(r, request, err)
 	_ = errors.Join(r.control.Flush(), r.control.SetReadDeadline(time.Now().Add(lingerTime)))
 	_, _ = io.Copy(io.Discard, request.Body)
 }
 
-func writeError(w http.ResponseWriter, err error) {
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
 	switch status {
 	case http.StatusUnauthorized:
@@ -99,7 +101,11 @@ func writeError(w http.ResponseWriter, err error) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}
-	_ = writeJSON(w, status, map[string]string{"error": err.Error()}) // strings always encode
+	var worded any = err.Error()
+	if speaksOpenAI(r.URL.Path) {
+		worded = openAIErrorOf(err)
+	}
+	_ = writeJSON(w, status, map[string]any{"error": worded}) // strings always encode
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) error {

@@ -26,6 +26,12 @@ func (s *Server) routes() map[string]methods {
 		"/readyz":                          {"GET": s.ready},
 		"/openapi.yaml":                    {"GET": serveSpec},
 		"/v1/plugins":                      {"GET": s.plugins},
+		"/v1/models":                       {"GET": s.listModels},
+		"/v1/models/{model}":               {"GET": s.readModel},
+		"/v1/chat/completions":             {"POST": s.completeChat},
+		"/ag-ui":                           {"POST": s.runAGUI},
+		"/a2a":                             {"POST": s.serveA2A},
+		"/.well-known/agent-card.json":     {"GET": s.agentCard},
 		"/v1/sessions":                     {"GET": s.listSessions},
 		session:                            {"GET": s.owned(s.readSession), "DELETE": s.owned(s.removeSession)},
 		session + "/turns":                 {"POST": s.postTurn},
@@ -69,6 +75,10 @@ func (m methods) dispatch(w http.ResponseWriter, r *http.Request) error {
 	return refuse(http.StatusMethodNotAllowed, "this route takes %s, not %.20s", allowed, r.Method)
 }
 
+func isGuarded(path string) bool {
+	return strings.HasPrefix(path, "/v1/") || path == "/ag-ui" || path == "/a2a"
+}
+
 // adapt puts the guard in front of a handler, and the log behind it.
 func (s *Server) adapt(handle handler) http.HandlerFunc {
 	return func(plain http.ResponseWriter, r *http.Request) {
@@ -85,10 +95,11 @@ func (s *Server) adapt(handle handler) http.HandlerFunc {
 		header.Set("Content-Security-Policy", "default-src 'none'; sandbox")
 
 		err := s.guard.checkHost(r)
-		if strings.HasPrefix(r.URL.Path, "/v1/") {
+		preflight := err == nil && s.guard.share(w, r)
+		if isGuarded(r.URL.Path) && !preflight {
 			err = cmp.Or(err, s.guard.checkOrigin(r), s.guard.checkToken(r))
 		}
-		if err == nil {
+		if err == nil && !preflight {
 			err = handle(w, r)
 		}
 		level, attributes := slog.LevelDebug, []any{"method", r.Method, "path", r.URL.Path, "remote", r.RemoteAddr}

@@ -43,6 +43,8 @@ type Options struct {
 	Token string
 	// AllowHosts are further names by which the server may be reached.
 	AllowHosts []string
+	// AllowOrigins are the sites whose pages may call the server.
+	AllowOrigins []string
 	// User stands for the user header in a request that names no user.
 	User string
 
