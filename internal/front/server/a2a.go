@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
@@ -65,23 +66,44 @@ func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request) error {
 		failure := object{"code": versionNotSupported, "message": "this agent speaks A2A 1.0, with methods such as SendMessage; the client speaks another version"}
 		return writeJSON(w, http.StatusOK, object{"jsonrpc": "2.0", "id": call.ID, "error": failure})
 	}
-	if strings.HasPrefix(call.Method, "Send") {
-		if err := s.flights.room(); err != nil {
-			return err
-		}
-	}
 	// All that the SDK logs here is that a client has gone.
 	r = r.WithContext(a2alog.AttachLogger(r.Context(), slog.New(slog.DiscardHandler)))
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	a2asrv.NewJSONRPCHandler(&a2aCall{s, r, user}, a2asrv.WithTransportKeepAlive(keepAlive)).ServeHTTP(&flusher{ResponseWriter: w}, r)
+	out := &a2aWriter{ResponseWriter: w}
+	a2asrv.NewJSONRPCHandler(&a2aCall{s, r, user, out}, a2asrv.WithTransportKeepAlive(keepAlive)).ServeHTTP(out, r)
+	if out.muted() {
+		return *out.noRoom.Load()
+	}
 	return nil
 }
 
-// flusher is the writer that the SDK asks for.
-type flusher struct{ http.ResponseWriter }
+// a2aWriter keeps back the SDK's 200 for a turn that there is no room for, as
+// clients and proxies act on 429, 503 and Retry-After.
+type a2aWriter struct {
+	http.ResponseWriter
+	noRoom atomic.Pointer[error]
+	begun  bool
+}
 
-func (f *flusher) Flush() {
-	_ = http.NewResponseController(f.ResponseWriter).Flush() // a failure also ends the request's context
+func (w *a2aWriter) muted() bool { return !w.begun && w.noRoom.Load() != nil }
+
+func (w *a2aWriter) WriteHeader(status int) {
+	if w.begun = !w.muted(); w.begun {
+		w.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (w *a2aWriter) Write(data []byte) (int, error) {
+	if w.begun = !w.muted(); w.begun {
+		return w.ResponseWriter.Write(data)
+	}
+	return len(data), nil
+}
+
+func (w *a2aWriter) Flush() {
+	if w.begun {
+		_ = http.NewResponseController(w.ResponseWriter).Flush() // a failure also ends the request's context
+	}
 }
 
 // a2aCall is one request's a2asrv.RequestHandler. The SDK's own would keep tasks
@@ -90,6 +112,7 @@ type a2aCall struct {
 	*Server
 	request *http.Request
 	user    string
+	out     *a2aWriter
 }
 
 func a2aError(err error) error {

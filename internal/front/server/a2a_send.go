@@ -52,6 +52,7 @@ func (c *a2aCall) start(ctx context.Context, request *a2a.SendMessageRequest) (*
 	turn.SessionID, turn.State = ref.session, append(extras.State, mark)
 	f, err := c.launch(c.request, turn, run, false)
 	if err != nil {
+		c.out.noRoom.Store(new(err))
 		return nil, ref, err
 	}
 

@@ -163,7 +163,9 @@ func TestEveryProtocolCountsTowardsTheLimitOfTurns(t *testing.T) {
 		s.awaitTurns(1)
 		s.call(429, "POST", chatPath, chatBody("hi", "")).has("rate_limit_error")
 		s.call(429, "POST", "/ag-ui", aguiBody("u", "hi", ""))
-		s.call(429, "POST", "/a2a", rpc("SendMessage", a2aMessage("hi", "")))
+		for _, method := range []string{"SendMessage", "SendStreamingMessage"} {
+			same(t, s.call(429, "POST", "/a2a", rpc(method, a2aMessage("hi", ""))).header.Get("Retry-After"), "1")
+		}
 		hangUp()
 		response.Body.Close()
 		s.awaitTurns(0)
