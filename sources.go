@@ -8,7 +8,7 @@ import (
 	"github.com/agenthost/agenthost/internal/base/sources"
 )
 
-//go:embed go.mod go.sum pluginapi plugins tools-wasm/*/*.go internal/base/contract internal/base/jsonline internal/base/tokens internal/base/excerpt internal/base/gunzip internal/base/textenc internal/base/wildcard
+//go:embed go.mod go.sum pluginapi plugins tools-wasm/*/*.go internal/base/contract internal/base/jsonline internal/base/tokens internal/base/excerpt internal/base/gunzip internal/base/textenc internal/base/wildcard internal/base/word
 var files embed.FS
 
 func init() { sources.Files = files }

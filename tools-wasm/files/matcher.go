@@ -6,6 +6,8 @@ import (
 	"regexp/syntax"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/agenthost/agenthost/internal/base/word"
 )
 
 // matcher finds the lines that match a regular expression, by a DFA that it
@@ -43,6 +45,8 @@ type dfaState struct {
 	// and how many of its bytes have been read.
 	before state
 	inside int
+	// failsAtEnd is set once a line that ends here is known not to match.
+	failsAtEnd bool
 }
 
 func newMatcher(pattern string) (*matcher, error) {
@@ -90,6 +94,8 @@ func (m *matcher) firstLine(text []byte) (length, matchEnd int) {
 		s, i = run(m.table, s, text, i)
 		if at := &m.states[s/rowSize]; at.inside > 0 {
 			s, i = at.before, i-at.inside
+		} else if at.failsAtEnd && i < len(text) && text[i] == '\n' {
+			return i + 1, -1
 		}
 		r, size := utf8.DecodeRune(text[i:])
 		switch {
@@ -112,6 +118,21 @@ func (m *matcher) firstLine(text []byte) (length, matchEnd int) {
 
 // run follows the table as far as it leads.
 func run(table []state, s state, text []byte, i int) (state, int) {
+	// A guest pays for each round of a loop. Row 0 leads only to itself, so one look in eight will do.
+	for ; i+8 <= len(text); i += 8 {
+		w := word.Of(text, i)
+		next := table[s+state(byte(w))]
+		next = table[next+state(byte(w>>8))]
+		next = table[next+state(byte(w>>16))]
+		next = table[next+state(byte(w>>24))]
+		next = table[next+state(byte(w>>32))]
+		next = table[next+state(byte(w>>40))]
+		next = table[next+state(byte(w>>48))]
+		if next = table[next+state(w>>56)]; next == 0 {
+			break
+		}
+		s = next
+	}
 	for ; i < len(text); i++ {
 		next := table[s+state(text[i])]
 		if next == 0 {
@@ -131,6 +152,9 @@ func (m *matcher) follow(s state, r rune) state {
 	if isMatch {
 		m.rare[key] = matched
 		return matched
+	}
+	if r == lineEdge {
+		m.states[s/rowSize].failsAtEnd = true
 	}
 	if len(m.states) >= maxStates || len(m.rare) >= maxStates*rowSize/4 {
 		m.forget()

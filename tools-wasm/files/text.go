@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/agenthost/agenthost/internal/base/textenc"
+	"github.com/agenthost/agenthost/internal/base/word"
 )
 
 const (
@@ -203,8 +203,8 @@ func countLineEnds(chunk []byte) int {
 	const ones, low7 = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
 	count := 0
 	for ; len(chunk) >= 8; chunk = chunk[8:] {
-		word := binary.LittleEndian.Uint64(chunk) ^ ones*'\n'
-		count += bits.OnesCount64(^(word&low7 + low7 | word | low7))
+		w := word.Of(chunk, 0) ^ ones*'\n'
+		count += bits.OnesCount64(^(w&low7 + low7 | w | low7))
 	}
 	return count + bytes.Count(chunk, []byte("\n"))
 }

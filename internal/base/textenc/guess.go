@@ -11,6 +11,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/agenthost/agenthost/internal/base/word"
 )
 
 const sampleSize = 8 << 10
@@ -58,8 +60,8 @@ func isUTF16(head []byte, order binary.ByteOrder) bool {
 // ASCIIPrefix counts the bytes before the first that is not ASCII.
 func ASCIIPrefix(raw []byte) int {
 	i := 0
-	for i+8 <= len(raw) && binary.LittleEndian.Uint64(raw[i:])&0x8080808080808080 == 0 {
-		i += 8
+	for i+32 <= len(raw) && (word.Of(raw, i)|word.Of(raw, i+8)|word.Of(raw, i+16)|word.Of(raw, i+24))&0x8080808080808080 == 0 {
+		i += 32
 	}
 	for i < len(raw) && raw[i] < utf8.RuneSelf {
 		i++
