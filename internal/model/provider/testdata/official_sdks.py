@@ -51,6 +51,7 @@ def send(protocol: str, url: str, path: str, body: dict[str, Any]) -> Any:
     options: dict[str, Any] = {"base_url": url, "api_key": "k", "_strict_response_validation": True}
     if protocol == "anthropic":
         check(MessageCreateParamsBase, body)
+        options["default_headers"] = {"anthropic-version": "2023-06-01"}  # the one that we speak
         reply = anthropic.Anthropic(timeout=60, **options).messages.create(**body)
     elif path.endswith("/responses"):
         check(ResponseCreateParamsBase, body)
