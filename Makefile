@@ -4,6 +4,10 @@ VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 GOBUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/agenthost/agenthost/internal/base/buildinfo.stamp=$(VERSION)'
 # The same flags, or the packages that both need would be compiled twice.
 GORUN := CGO_ENABLED=0 go run -trimpath
+# A test binary does not know these versions, and would compile every module again for itself.
+version-of = $(shell go list -m -f '{{.Version}}' github.com/$(1))
+GOTEST = go test -ldflags '-X github.com/tetratelabs/wazero/internal/version.version=$(call version-of,tetratelabs/wazero) \
+	-X github.com/agenthost/agenthost/internal/plugin/sandbox.libraries=$(call version-of,extism/go-sdk)$(call version-of,tetratelabs/wazero)'
 GUESTS := ./pluginapi ./plugins/... ./tools-wasm/...
 FANTASY := test/bench/peers/fantasy
 QUESTIONS := test/live/questions
@@ -54,7 +58,7 @@ dist: plugins
 PACKAGES ?= ./...
 .PHONY: test
 test: plugins
-	go test $(TESTFLAGS) $(PACKAGES)
+	@$(GOTEST) $(TESTFLAGS) $(PACKAGES)
 
 # Installs real servers, peers and other languages' tools into .tools.
 .PHONY: install-test-tools
@@ -64,7 +68,7 @@ install-test-tools:
 # Several packages at once, as much of their time is spent waiting for servers.
 .PHONY: test-integration
 test-integration: build install-test-tools
-	go test $(TESTFLAGS) -p 4 -tags integration -run '^TestIntegration' $$(grep -rl --include='*_test.go' '^func TestIntegration' . | xargs -n1 dirname | sort -u)
+	@$(GOTEST) $(TESTFLAGS) -p 4 -tags integration -run '^TestIntegration' $$(grep -rl --include='*_test.go' '^func TestIntegration' . | xargs -n1 dirname | sort -u)
 
 # docs/internals/components.md says what these two need.
 .PHONY: test-components bench-components component-guests

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/tetratelabs/wazero"
 
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
@@ -58,8 +59,16 @@ func toolchainOf(makers fs.FS) string {
 		_, err := sum.Write(text)
 		return err
 	})
-	versions := fmt.Sprintf("%x %s %s", sum.Sum(nil), runtime.GOOS, runtime.GOARCH)
-	if info, ok := debug.ReadBuildInfo(); ok {
+	return fmt.Sprintf("%x %s %s %s", sum.Sum(nil), runtime.GOOS, runtime.GOARCH, libraryVersions())
+}
+
+// libraries is for the linker to set in a test binary, which has no record of
+// its dependencies, so that it can share the real binary's cache.
+var libraries string
+
+func libraryVersions() string {
+	versions := libraries
+	if info, ok := debug.ReadBuildInfo(); ok && versions == "" {
 		for _, dep := range info.Deps {
 			if strings.HasSuffix(dep.Path, "/wazero") || strings.HasSuffix(dep.Path, "/extism/go-sdk") {
 				versions += dep.Version
@@ -172,6 +181,10 @@ func (c diskCache) fill(ctx context.Context, digest string, write func(ctx conte
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return err
 	}
+	defer c.takeTurn(ctx, digest)()
+	if c.has(digest) {
+		return nil
+	}
 	dir, err := os.MkdirTemp(c.dir, "tmp-")
 	if err != nil {
 		return err
@@ -185,6 +198,21 @@ func (c diskCache) fill(ctx context.Context, digest string, write func(ctx conte
 		return err
 	}
 	return nil
+}
+
+// takeTurn waits for a process that is compiling the same module. That only saves
+// work, so it goes on after any failure, and does not wait long for a frozen one.
+func (c diskCache) takeTurn(ctx context.Context, digest string) (done func()) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	turn := flock.New(c.entry(digest) + ".lock")
+	if held, _ := turn.TryLockContext(ctx, 50*time.Millisecond); !held {
+		return func() {}
+	}
+	return func() {
+		_ = turn.Close()
+		_ = os.Remove(turn.Path())
+	}
 }
 
 // compileAsSkeleton files a module's machine code under the key of its skeleton.
