@@ -25,6 +25,7 @@ import (
 	"github.com/agenthost/agenthost/internal/base/atomicfile"
 	"github.com/agenthost/agenthost/internal/base/gobuild"
 	"github.com/agenthost/agenthost/internal/base/sources"
+	"github.com/agenthost/agenthost/internal/plugin/builtin/tighten"
 )
 
 // Each file is NAME.DIGEST.gz, so that a warm start reads nothing but a name.
@@ -174,6 +175,9 @@ func Build(ctx context.Context, name, wasmFile, dir string) error {
 
 func pack(name, wasmFile, dir string) error {
 	wasm, err := os.ReadFile(wasmFile)
+	if err == nil {
+		wasm, err = tighten.Module(wasm)
+	}
 	if err != nil {
 		return err
 	}

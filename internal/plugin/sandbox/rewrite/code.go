@@ -35,7 +35,7 @@ func (w *rewriter) appendCharge(out []byte, amount ...byte) []byte {
 	out = append(append(append(out, get...), amount...), opI32Sub)
 	out = append(append(out, set...), get...)
 	out = appendU32(append(out, opI32Const, 0, opI32LtS, opIf, typeEmpty, opCall), w.imported)
-	return append(append(out, set...), opEnd)
+	return append(append(out, set...), opElse, opEnd) // with no else, wazero would repeat its bounds checks
 }
 
 func (w *rewriter) appendBulkCharge(out []byte) []byte {
@@ -46,7 +46,7 @@ func (w *rewriter) appendBulkCharge(out []byte) []byte {
 }
 
 func (w *rewriter) thunk(function int) []byte {
-	out := w.appendCharge([]byte{0}, appendSigned([]byte{opI32Const}, w.costOf(function))...)
+	out := w.appendCharge([]byte{0}, AppendSigned([]byte{opI32Const}, w.costOf(function))...)
 	for i := range w.signature(function).Params {
 		out = appendU32(append(out, opLocalGet), i)
 	}

@@ -147,7 +147,8 @@ func (r *reader) finish() error {
 
 func appendU32[N int | uint32](b []byte, n N) []byte { return binary.AppendUvarint(b, uint64(n)) }
 
-func appendSigned(b []byte, n int64) []byte {
+// AppendSigned appends n in signed LEB128.
+func AppendSigned(b []byte, n int64) []byte {
 	for n < -64 || n > 63 {
 		b = append(b, byte(n)|0x80)
 		n >>= 7
