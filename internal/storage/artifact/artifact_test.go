@@ -350,6 +350,19 @@ func TestMetadataThatDoesNotParse(t *testing.T) {
 	}
 }
 
+func TestANewEntryIsAddedInPlaceAndATornOneLosesNoOther(t *testing.T) {
+	dir := strandsFolder(t, `{"a": "image/png", "b": "text/csv","c": "te`)
+	put(t, inFolder(dir), alice, "first", "")
+	before, err := os.Stat(filepath.Join(dir, metadataKey))
+	must(t, err)
+	name := put(t, inFolder(dir), alice, "second", "")
+	after, err := os.Stat(filepath.Join(dir, metadataKey))
+	must(t, err)
+	if types := listedTypes(t, dir); !os.SameFile(before, after) || len(types) != 4 || types["b"] != "text/csv" || types[name] != "text/plain" {
+		t.Errorf("rewritten: %t, with %v", !os.SameFile(before, after), types)
+	}
+}
+
 func TestNewerAndDamagedRecords(t *testing.T) {
 	s := New(stores.NewMemory(), "")
 	name := put(t, s, alice, "key", "data")

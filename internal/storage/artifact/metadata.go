@@ -16,8 +16,8 @@ import (
 
 const metadataKey = ".metadata.json"
 
-// metadata maintains Strands' list of content types in a folder. The file is
-// rewritten whole, so changes that arrive during one write share the next.
+// metadata maintains Strands' list of content types in a folder. Changes that
+// arrive during one write share the next.
 // A nil *metadata, for stores that have no such file, does nothing.
 type metadata struct {
 	objects store.Store
@@ -57,7 +57,9 @@ func (m *metadata) flush(ctx context.Context, b *batch) {
 	m.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, cleanupTimeout)
 	defer cancel()
-	b.err = m.merge(ctx, b.changes)
+	if b.err = m.extend(ctx, b.changes); errors.Is(b.err, store.ErrConflict) {
+		b.err = m.merge(ctx, b.changes)
+	}
 	m.writing.Unlock()
 	close(b.done)
 }
@@ -65,20 +67,14 @@ func (m *metadata) flush(ctx context.Context, b *batch) {
 var errTorn = errors.New(metadataKey + " is not a JSON object")
 
 // merge gives a file that does not parse a moment to mend, as Strands writes
-// it in place. After that it counts as empty, as it does for Strands.
+// it in place. After that, the entries before the fault are kept.
 func (m *metadata) merge(ctx context.Context, changes map[string]string) error {
 	for patience := 4; ; patience-- {
 		err := stores.Update(ctx, m.objects, metadataKey, func(old []byte) ([]byte, error) {
-			if extended, ok := extend(old, changes); ok {
-				return extended, nil
-			}
-			var types map[string]json.RawMessage
-			if old != nil && json.Unmarshal(old, &types) != nil && patience > 0 {
+			if old != nil && !json.Valid(old) && patience > 0 {
 				return nil, errTorn
 			}
-			if types == nil {
-				types = map[string]json.RawMessage{}
-			}
+			types := entriesOf(old)
 			for name, contentType := range changes {
 				types[name], _ = json.Marshal(contentType) // a string always encodes
 				if contentType == "" {
@@ -94,14 +90,33 @@ func (m *metadata) merge(ctx context.Context, changes map[string]string) error {
 	}
 }
 
-// extend adds entries to a sound list without decoding it, which would make
-// each artifact slow down all later ones. A new artifact's name is never in it.
-func extend(old []byte, changes map[string]string) ([]byte, bool) {
-	if !bytes.HasSuffix(old, []byte(`"}`)) || slices.Contains(slices.Collect(maps.Values(changes)), "") || !json.Valid(old) {
-		return nil, false
+// extend adds entries in place, so that no artifact slows down all later ones. A new
+// one's name is never in the list. It returns store.ErrConflict if it takes a merge.
+func (m *metadata) extend(ctx context.Context, changes map[string]string) error {
+	folder, ok := m.objects.(interface {
+		ReplaceEnd(ctx context.Context, key string, old, longer []byte) error
+	})
+	if !ok || slices.Contains(slices.Collect(maps.Values(changes)), "") {
+		return store.ErrConflict
 	}
-	added, err := json.Marshal(changes)
-	return slices.Concat(old[:len(old)-1], []byte(","), added[1:]), err == nil
+	added, _ := json.Marshal(changes) // strings always encode
+	return folder.ReplaceEnd(ctx, metadataKey, []byte(`"}`), append([]byte(`",`), added[1:]...))
+}
+
+// entriesOf reads a list as far as it is sound.
+func entriesOf(list []byte) map[string]json.RawMessage {
+	types := map[string]json.RawMessage{}
+	decoder := json.NewDecoder(bytes.NewReader(list))
+	for opening, _ := decoder.Token(); opening == json.Delim('{') && decoder.More(); {
+		key, _ := decoder.Token()
+		name, isName := key.(string)
+		var value json.RawMessage
+		if !isName || decoder.Decode(&value) != nil {
+			break
+		}
+		types[name] = value
+	}
+	return types
 }
 
 // typeOf returns "" for a file that is not listed.
@@ -113,7 +128,7 @@ func (m *metadata) typeOf(ctx context.Context, name string) (string, error) {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return "", err
 	}
-	var types map[string]string
-	_ = json.Unmarshal(object.Data, &types) // what does not parse is not listed
-	return types[name], nil
+	var listed string
+	_ = json.Unmarshal(entriesOf(object.Data)[name], &listed)
+	return listed, nil
 }

@@ -99,10 +99,8 @@ func (c *claim) fill(data []byte) error {
 			return err
 		}
 	}
-	if _, err := c.file.Write(data); err != nil {
-		return err
-	}
-	return c.file.Sync()
+	_, err := c.file.Write(data)
+	return err
 }
 
 // release cannot fail: a file that stays is reused or swept.

@@ -29,11 +29,12 @@ type Store struct {
 	swept sync.Once
 	// writing has a place for each write under way.
 	writing chan struct{}
+	syncs   syncGroup
 }
 
-// maxWrites is enough to keep a disk busy. Each write ties up a thread and three
-// files while it syncs, and a thousand turns can end in the same moment.
-const maxWrites = 64
+// maxWrites is enough to keep a disk busy. Each write ties up three files and
+// perhaps a thread while it syncs, and a thousand turns can end in the same moment.
+const maxWrites = 256
 
 // New returns the store in dir, which is created by the first write or lock.
 func New(dir string) *Store { return &Store{dir: dir, writing: make(chan struct{}, maxWrites)} }
@@ -85,7 +86,7 @@ func (s *Store) put(ctx context.Context, key string, data []byte, options store.
 	root, err := s.create()
 	if err == nil {
 		defer root.Close()
-		err = write(ctx, root, key, data, options, allow)
+		err = s.write(ctx, root, key, data, options, allow)
 	}
 	if err != nil {
 		return "", s.fail("write", key, err)
@@ -103,7 +104,7 @@ func (s *Store) delete(ctx context.Context, key string, allow fence) error {
 	}
 	if err == nil {
 		defer root.Close()
-		err = remove(ctx, root, key, allow)
+		err = s.remove(ctx, root, key, allow)
 	}
 	return s.fail("delete", key, err)
 }
@@ -133,7 +134,7 @@ func makeRoot(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(os.Open, parent)
+	return syncDir(os.Open, parent, (*os.File).Sync)
 }
 
 func (s *Store) fail(operation, key string, err error) error {
@@ -167,7 +168,7 @@ func read(root *os.Root, key string) (store.Object, error) {
 	return store.Object{Data: data.Bytes(), Version: keys.Digest(data.Bytes())}, nil
 }
 
-func write(ctx context.Context, root *os.Root, key string, data []byte, options store.PutOptions, allow fence) error {
+func (s *Store) write(ctx context.Context, root *os.Root, key string, data []byte, options store.PutOptions, allow fence) error {
 	temp, err := awaitClaim(ctx, root, privateName("write", key))
 	if err != nil {
 		return err
@@ -185,28 +186,31 @@ func write(ctx context.Context, root *os.Root, key string, data []byte, options 
 	if err := temp.fill(data); err != nil {
 		return err
 	}
+	if err := s.sync(temp.file); err != nil {
+		return err
+	}
 	if err := allow(root); err != nil {
 		return err
 	}
-	if err := moveIntoPlace(root, temp.name, key); err != nil {
+	if err := s.moveIntoPlace(root, temp.name, key); err != nil {
 		pruneEmpty(root, path.Dir(key))
 		return err
 	}
 	temp.moved = true
-	return syncSurvivor(root, path.Dir(key))
+	return s.syncSurvivor(root, path.Dir(key))
 }
 
 // moveIntoPlace makes folders only now that the data is safe, because Strands
 // cannot open a session whose folder is empty. It retries because a Delete may
 // take an empty folder away in between.
-func moveIntoPlace(root *os.Root, temp, key string) error {
+func (s *Store) moveIntoPlace(root *os.Root, temp, key string) error {
 	const attempts = 100
 	err := root.Rename(temp, key)
 	for range attempts {
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
-		if err = makeDirs(root, path.Dir(key)); err == nil {
+		if err = s.makeDirs(root, path.Dir(key)); err == nil {
 			err = root.Rename(temp, key)
 		}
 	}
@@ -217,20 +221,20 @@ func moveIntoPlace(root *os.Root, temp, key string) error {
 }
 
 // makeDirs is MkdirAll with every new entry made durable.
-func makeDirs(root *os.Root, dir string) error {
+func (s *Store) makeDirs(root *os.Root, dir string) error {
 	err := root.Mkdir(dir, 0o777)
 	if errors.Is(err, fs.ErrNotExist) && path.Dir(dir) != "." {
-		if err = makeDirs(root, path.Dir(dir)); err == nil {
+		if err = s.makeDirs(root, path.Dir(dir)); err == nil {
 			err = root.Mkdir(dir, 0o777)
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(root.Open, path.Dir(dir))
+	return syncDir(root.Open, path.Dir(dir), s.sync)
 }
 
-func remove(ctx context.Context, root *os.Root, key string, allow fence) error {
+func (s *Store) remove(ctx context.Context, root *os.Root, key string, allow fence) error {
 	info, err := root.Lstat(key)
 	if missing(err) || err == nil && info.IsDir() {
 		return allow(root)
@@ -252,13 +256,13 @@ func remove(ctx context.Context, root *os.Root, key string, allow fence) error {
 		return err
 	}
 	pruneEmpty(root, path.Dir(key))
-	return syncSurvivor(root, path.Dir(key))
+	return s.syncSurvivor(root, path.Dir(key))
 }
 
 // syncSurvivor syncs dir or, if it has been pruned, its nearest ancestor.
-func syncSurvivor(root *os.Root, dir string) error {
+func (s *Store) syncSurvivor(root *os.Root, dir string) error {
 	for {
-		err := syncDir(root.Open, dir)
+		err := syncDir(root.Open, dir, s.sync)
 		if !missing(err) || dir == "." {
 			return err
 		}

@@ -22,14 +22,14 @@ func lockFile(file *os.File) error {
 	return os.NewSyscallError("flock", err)
 }
 
-func syncDir(open func(string) (*os.File, error), dir string) error {
+func syncDir(open func(string) (*os.File, error), dir string, sync func(*os.File) error) error {
 	file, err := open(dir)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	// Some network and container file systems cannot sync a directory.
-	if err := file.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+	if err := sync(file); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	return nil

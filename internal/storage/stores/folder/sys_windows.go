@@ -24,4 +24,4 @@ func lockFile(file *os.File) error {
 }
 
 // syncDir does nothing: Windows cannot sync a directory.
-func syncDir(func(string) (*os.File, error), string) error { return nil }
+func syncDir(func(string) (*os.File, error), string, func(*os.File) error) error { return nil }
