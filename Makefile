@@ -104,6 +104,7 @@ TURNS ?= 5
 .PHONY: bench-serve
 bench-serve: plugins
 	go test ./internal/front/server -run '^$$' -bench '^BenchmarkServe$$' -benchtime $(TURNS)x -timeout 0
+	go test ./internal/front/server -run '^$$' -bench '^BenchmarkHeldSessions$$' -benchtime 1x -timeout 0
 
 # Fails if a load that wants over 3 GB takes the server past 1.3 GB, under --max-memory 1GiB.
 .PHONY: bench-memory
@@ -114,6 +115,7 @@ bench-memory: plugins
 DURATION ?= 10m
 .PHONY: soak
 soak: plugins
+	@sh scripts/install/interpreters.sh
 	go test ./internal/front/server -run '^$$' -bench '^BenchmarkSoak$$' -benchtime $(DURATION) -timeout 0
 
 # agenthost beside Strands and Fantasy. docs/internals/performance.md has the method.

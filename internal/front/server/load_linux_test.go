@@ -86,6 +86,39 @@ func BenchmarkServe(b *testing.B) {
 	}
 }
 
+// BenchmarkHeldSessions leaves 10,000 sessions on one server, every other one paused.
+func BenchmarkHeldSessions(b *testing.B) {
+	const sessions, clients, memoryTarget = 10_000, 100, 1e9
+	model := modeltest.Serve(b, modeltest.Config{Protocol: modeltest.OpenAI, Forget: true, Script: func(request *modeltest.Request) modeltest.Reply {
+		if request.Last() == string(pluginapi.StopPaused) {
+			return modeltest.Reply{Calls: usersCall}
+		}
+		return modeltest.Reply{Text: strings.Repeat("A short answer. ", 20)}
+	}})
+	s, client := launch(b, agenttest.Project(b, model, loadConfig+plugins("approval"))), newLoadClient(clients)
+	for round := 0; b.Loop(); round++ {
+		var running sync.WaitGroup
+		for first := range clients {
+			running.Go(func() {
+				for i := first; i < sessions && !b.Failed(); i += clients {
+					want := []pluginapi.StopReason{pluginapi.StopEndTurn, pluginapi.StopPaused}[i%2]
+					result, err := client.result(b.Context(), fmt.Sprintf("%s/v1/sessions/s%d-%d/turns", s.url, round, i), fmt.Sprintf(`{"prompt": %q, "pause": true}`, want))
+					if err != nil || result.StopReason != want {
+						b.Errorf("session %d: %v %+v", i, err, result)
+					}
+				}
+			})
+		}
+		running.Wait()
+	}
+	peak := s.memory("VmHWM")
+	b.ReportMetric(s.memory("VmRSS")/1e6, "held-MB")
+	b.ReportMetric(peak/1e6, "peak-MB")
+	if peak > memoryTarget {
+		b.Errorf("the server took %.0f MB", peak/1e6)
+	}
+}
+
 // loadClient leaves out the checks against openapi.yaml, which would take the server's cores.
 type loadClient struct{ http.Client }
 
@@ -109,8 +142,12 @@ func (c *loadClient) do(ctx context.Context, method, url, body string) (status i
 }
 
 // turn streams a turn, and returns its result.
-func (c *loadClient) turn(ctx context.Context, server, session, prompt string) (result host.Result, err error) {
-	status, data, err := c.do(ctx, "POST", server+"/v1/sessions/"+session+"/turns", promptBody(prompt))
+func (c *loadClient) turn(ctx context.Context, server, session, prompt string) (host.Result, error) {
+	return c.result(ctx, server+"/v1/sessions/"+session+"/turns", promptBody(prompt))
+}
+
+func (c *loadClient) result(ctx context.Context, url, body string) (result host.Result, err error) {
+	status, data, err := c.do(ctx, "POST", url, body)
 	if err != nil {
 		return result, err
 	}
