@@ -26,8 +26,13 @@ func (c *chat) interact(ctx context.Context, editor *lineedit.Editor) error {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 
 	c.out.note(fmt.Sprintf("%s, session %s. /help lists the commands.", describeModel(c.agent.Info()), c.next.SessionID))
+	c.out.typing.Store(true)
+	defer c.compileAhead(ctx)()
 	for {
+		c.out.typing.Store(true)
+		c.out.clearProgress()
 		line, err := editor.ReadLine(ctx, "> ")
+		c.out.typing.Store(false)
 		switch {
 		case ctx.Err() != nil:
 			return errReported
@@ -43,6 +48,22 @@ func (c *chat) interact(ctx context.Context, editor *lineedit.Editor) error {
 				return nil
 			}
 		}
+	}
+}
+
+// compileAhead uses the time in which the user types. A turn reports any fault.
+func (c *chat) compileAhead(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	c.out.ahead.Store(true)
+	go func() {
+		defer close(done)
+		defer c.out.ahead.Store(false)
+		_ = c.agent.Ready(ctx)
+	}()
+	return func() {
+		cancel()
+		<-done
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agenthost/agenthost/host"
@@ -26,6 +27,8 @@ type display struct {
 	// onTerminal is whether stderr is one, and shared whether stdout is too.
 	onTerminal, shared bool
 	stderr             io.Writer
+	// Work that is done ahead shows no progress while the user is typing.
+	ahead, typing atomic.Bool
 
 	mu       sync.Mutex
 	progress bool // a progress line is showing
@@ -160,7 +163,7 @@ func (d *display) report(text string) error {
 
 // showProgress writes a line that whatever comes next erases.
 func (d *display) showProgress(text string) {
-	if !d.onTerminal {
+	if !d.onTerminal || d.ahead.Load() && d.typing.Load() {
 		return
 	}
 	d.mu.Lock()

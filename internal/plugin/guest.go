@@ -21,6 +21,8 @@ const (
 	// For a foreign plugin, losing an instance may mean losing a session's state.
 	keptInstanceLife = 12 * time.Hour
 	maxKeptInstances = 64
+	// patience is how long a call waits for its module without a word.
+	patience = 700 * time.Millisecond
 )
 
 // A pool runs calls on the instances of a loaded module, under one policy.
@@ -32,6 +34,7 @@ type pool interface {
 
 // guest is a module with its entry's policy, loaded when it is first needed.
 type guest struct {
+	loader *Loader
 	entry  config.Plugin
 	policy sandbox.Policy
 
@@ -77,7 +80,7 @@ func (l *Loader) newRunner(entry config.Plugin, module source.Module, descriptio
 	if kind.build != nil {
 		return kind.build(admitted{probe{loader: l, entry: entry, module: module, policy: policy}, description, options})
 	}
-	return kind.runner(&guest{entry: entry, policy: policy, open: func(ctx context.Context) (pool, error) {
+	return kind.runner(&guest{loader: l, entry: entry, policy: policy, open: func(ctx context.Context) (pool, error) {
 		loaded, err := l.Engine.Load(ctx, l.sandboxSource(entry, module))
 		if err != nil {
 			return nil, err
@@ -130,9 +133,26 @@ func (g *guest) Prepare(ctx context.Context) error {
 	})
 }
 
+// await is Prepare for a caller who is kept waiting, perhaps by a compile that began long before.
+func (g *guest) await(ctx context.Context) error {
+	if g.pool.Load() != nil {
+		return nil
+	}
+	told := make(chan struct{})
+	timer := time.AfterFunc(patience, func() {
+		defer close(told)
+		g.loader.report(api.Event{Type: api.ProgressEvent, Text: "getting " + g.entry.Name + " ready"}, false)
+	})
+	err := g.Prepare(ctx)
+	if !timer.Stop() {
+		<-told
+	}
+	return err
+}
+
 // call runs an export on an instance that the conversation may use.
 func (g *guest) call(ctx context.Context, caller Caller, call sandbox.Call) ([]byte, error) {
-	if err := g.Prepare(ctx); err != nil {
+	if err := g.await(ctx); err != nil {
 		return nil, err
 	}
 	if !g.entry.Shared {

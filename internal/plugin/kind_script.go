@@ -76,7 +76,7 @@ func (a admitted) run(language *script.Language, s *script.Script) Runner {
 
 // interpreter returns a guest that downloads and compiles it when it is first needed.
 func (l *Loader) interpreter(entry config.Plugin, language *script.Language, policy sandbox.Policy, options sandbox.PoolOptions) *guest {
-	return &guest{entry: entry, policy: policy, open: func(ctx context.Context) (pool, error) {
+	return &guest{loader: l, entry: entry, policy: policy, open: func(ctx context.Context) (pool, error) {
 		module, err := l.Interpreter(ctx, language, cmp.Or(entry.Runtime, entry.Runtimes[language.Name]))
 		if errors.Is(err, source.ErrOtherLanguage) && entry.Source == "builtin:"+string(Code) && len(languagesOf(entry)) > 1 {
 			module, err = l.Interpreter(ctx, language, entry.Runtimes[language.Name])

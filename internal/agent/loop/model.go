@@ -56,6 +56,7 @@ func (t *loop) askModel(ctx context.Context) (*model.Response, error) {
 		return &model.Response{Content: verdict.Content, StopReason: api.StopEndTurn}, nil
 	}
 
+	t.preloadForReply(ctx)
 	undoEdits := t.Session.MarkEdits()
 	reply, err := t.callWithinContext(ctx)
 	if paused(err) {

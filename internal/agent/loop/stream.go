@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/agenthost/agenthost/internal/model"
-	"github.com/agenthost/agenthost/internal/plugin"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -33,7 +32,7 @@ func (t *loop) streamDelta(ctx context.Context, delta model.Delta) {
 		event.Type, event.Tool = api.ToolStartEvent, &api.ToolCall{ID: delta.ToolID, Name: delta.ToolName}
 		if tool := t.Request.Tools.Find(delta.ToolName); tool != nil {
 			event.Tool.Plugin = tool.Plugin.Name()
-			t.preload(ctx, tool.Plugin)
+			t.preloadForCall(ctx, tool.Plugin, event.Tool)
 		}
 	}
 	t.stream(ctx, event)
@@ -47,16 +46,6 @@ func (t *loop) streamWhole(ctx context.Context, content []api.Block) {
 			t.streamDelta(ctx, model.Delta{Kind: model.DeltaText, Text: block.Text})
 		case api.ToolUseBlock:
 			t.streamDelta(ctx, model.Delta{Kind: model.DeltaToolStart, ToolID: block.ID, ToolName: block.Name})
-		}
-	}
-}
-
-// preload loads plugins that are about to be called, while the model is at work.
-func (t *loop) preload(ctx context.Context, plugins ...*plugin.Plugin) {
-	for _, p := range plugins {
-		if !t.preloaded[p] {
-			t.preloaded[p] = true
-			t.Go(func() { _ = p.Prepare(ctx) }) // the call itself reports a failure
 		}
 	}
 }

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/agenthost/agenthost/internal/base/budget"
 )
@@ -13,7 +14,9 @@ const (
 	// claimStep spares small allocations the budget's lock.
 	claimStep = 256 << 10
 	// compileFactor is about how many times its size a module takes while it is compiled.
-	compileFactor = 64
+	compileFactor = 48
+	// Modules over largeModule are compiled one at a time. Each uses every core anyway.
+	largeModule = 5 << 20
 	// outputCopies is for output that is gathered by appending.
 	outputCopies = 2
 )
@@ -99,14 +102,27 @@ func (r *run) claimFor(inside, buffer int64) bool {
 // claimCompile waits for room to compile a module. One that takes more than half
 // of the budget is compiled all the same, as nothing would run without it.
 func (e *Engine) claimCompile(ctx context.Context, wasm []byte) (done func(), err error) {
+	unlock := func() {}
+	if len(wasm) > largeModule {
+		if unlock, err = e.compilingLarge.Lock(ctx); err != nil {
+			return nil, err
+		}
+	}
 	claim := e.Budget.Claim(budget.Work)
 	size := compileFactor * int64(len(wasm))
 	granted := min(size, e.Budget.Limit()/2)
 	if err := claim.Grow(ctx, granted); err != nil {
+		unlock()
 		return nil, fmt.Errorf("it cannot be compiled now: %w", err)
 	}
 	claim.Add(size - granted) // so that idle instances make room
-	return claim.Close, nil
+	return func() {
+		if len(wasm) > largeModule {
+			debug.FreeOSMemory() // or the next compile would come on top of this one's garbage
+		}
+		claim.Close()
+		unlock()
+	}, nil
 }
 
 // Metered counts what the host reads for a tool that has no guest, until done.

@@ -24,6 +24,8 @@ type Engine struct {
 	cache  diskCache
 	warned sync.Once
 
+	compilingLarge lock.Mutex
+
 	mu    sync.Mutex
 	slots map[string]*slot
 }

@@ -8,7 +8,7 @@ const (
 	opBlock        = 0x02
 	opLoop         = 0x03
 	opIf           = 0x04
-	opElse = 0x05
+	opElse         = 0x05
 	opEnd          = 0x0b
 	opBr           = 0x0c
 	opBrIf         = 0x0d
@@ -72,7 +72,9 @@ var widths = [...]int64{4, 8, 4, 8, 1, 1, 2, 2, 1, 1, 2, 2, 4, 4, 4, 8, 4, 8, 1,
 
 func isAccess(op byte) bool { return op >= opFirstLoad && op <= opLastStore }
 
-func endsPath(op byte) bool { return op == opBr || op == opJump || op == opReturn || op == opUnreachable }
+func endsPath(op byte) bool {
+	return op == opBr || op == opJump || op == opReturn || op == opUnreachable
+}
 
 func leavesBlock(op byte) bool {
 	return op == opIf || op == opEnd || op == opBr || op == opBrIf || op == opJump || op == opJumpIf
