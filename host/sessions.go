@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/agenthost/agenthost/host/store"
@@ -11,10 +12,12 @@ import (
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/storage"
 	"github.com/agenthost/agenthost/internal/storage/artifact"
+	"github.com/agenthost/agenthost/internal/storage/catalog"
+	"github.com/agenthost/agenthost/internal/storage/session"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
-// Sessions reads and removes stored sessions. It is safe for concurrent use.
+// Sessions reads, renames and removes stored sessions. It is safe for concurrent use.
 type Sessions struct {
 	storage  *storage.Storage
 	agent    string
@@ -40,6 +43,49 @@ func OpenSessions(ctx context.Context, options Options) (*Sessions, error) {
 func (s *Sessions) List(ctx context.Context) ([]SessionInfo, error) {
 	infos, err := s.storage.Sessions.List(ctx)
 	return convert(infos, sessionInfoOf), err
+}
+
+// SessionQuery selects sessions. The zero value selects all.
+type SessionQuery struct {
+	// User is the only one whose sessions count. Strands' own are "default"'s.
+	User string
+	// Search is words that the title must contain, in any case, or the start of an id.
+	Search string
+	// Offset is how many to skip, and Limit the most to return, unless it is 0.
+	Offset, Limit int
+}
+
+// Find returns a page of sessions with their Status, the most recently updated
+// first, and how many match in all. Unlike List, it reads little more than that
+// page. So another process's turn may take a second to move its session onto the
+// page, and one of Strands or an older release longer.
+func (s *Sessions) Find(ctx context.Context, query SessionQuery) (page []SessionInfo, total int, err error) {
+	const maxSearch = 1000
+	if query.Offset < 0 || query.Limit < 0 {
+		return nil, 0, invalid(errors.New("offset and limit cannot be negative"))
+	}
+	if len(query.Search) > maxSearch {
+		return nil, 0, invalid(fmt.Errorf("the search is longer than %d bytes", maxSearch))
+	}
+	infos, total, err := s.storage.Catalog.Find(ctx, catalog.Query(query))
+	return convert(infos, func(found session.Info) SessionInfo {
+		info := sessionInfoOf(found)
+		info.Status = string(found.Status)
+		return info
+	}), total, err
+}
+
+// Rename sets a session's title, also while a turn runs. An empty one brings
+// back the start of the first prompt.
+func (s *Sessions) Rename(ctx context.Context, id, title string) error {
+	title, err := session.CleanTitle(title)
+	if err != nil {
+		return invalid(err)
+	}
+	if err := s.storage.Sessions.Rename(ctx, id, title); err != nil {
+		return exported(err)
+	}
+	return s.storage.Catalog.Reread(ctx, id)
 }
 
 // Read returns an agent's messages, trimmed ones too, from position offset on:

@@ -22,8 +22,11 @@ type SessionInfo struct {
 	Updated time.Time `json:"updated"`
 	// MessageCount counts the messages of all agents, hidden ones too.
 	MessageCount int `json:"message_count"`
-	// Title is the start of the first prompt.
+	// Title is what Rename set, or else the start of the first prompt.
 	Title string `json:"title"`
+	// Status, which only Find sets, is "running", "waiting" for an answer,
+	// "failed" if the last turn did or was cut off, or else empty.
+	Status string `json:"status,omitempty"`
 	// Problem, if set, says why a turn cannot open the session.
 	Problem string `json:"problem,omitempty"`
 	// Pending are the questions that it is paused on.

@@ -103,7 +103,16 @@ func testAgent(t *testing.T, dir string, sessions *host.Sessions, run func(host.
 		return result
 	}
 
+	expectNewest := func(query host.SessionQuery, id string, total int) {
+		t.Helper()
+		query.Limit = 1
+		if page, all, err := sessions.Find(t.Context(), query); err != nil || all != total || page[0].ID != id {
+			t.Errorf("%+v finds %v of %d, %v", query, page, all, err)
+		}
+	}
+
 	say("alice", "a", "私の犬の名前はポチです。", "1 messages")
+	expectNewest(host.SessionQuery{}, "a", 1)
 	var group sync.WaitGroup
 	for _, session := range []string{"b", "b", "b", "c", "d"} {
 		group.Go(func() { say("bob", session, "私の犬の名前はハチです。", "messages") })
@@ -113,6 +122,10 @@ func testAgent(t *testing.T, dir string, sessions *host.Sessions, run func(host.
 	if got := fmt.Sprintf("%s %s %s", state["turns"], state["user:turns"], state["app:turns"]); got != "4 6 7" {
 		t.Errorf("the session, the user and the app count %s turns", got)
 	}
+
+	expectNewest(host.SessionQuery{User: "bob"}, "b", 3)
+	must(t, sessions.Rename(t.Context(), "c", "Dogs"))
+	expectNewest(host.SessionQuery{Search: "dog"}, "c", 1)
 
 	say("alice", "a", `generate_large_data {"count": 200}`, "")
 	artifacts, err := sessions.Artifacts(t.Context(), "a")
@@ -134,6 +147,7 @@ func testAgent(t *testing.T, dir string, sessions *host.Sessions, run func(host.
 	if left, err := sessions.Artifacts(t.Context(), "a"); err != nil || len(left) > 0 {
 		t.Errorf("the removed session has the artifacts %v, %v", left, err)
 	}
+	expectNewest(host.SessionQuery{}, "b", 3)
 	if left, err := sessions.List(t.Context()); err != nil || len(left) != 3 {
 		t.Errorf("the sessions are %v, %v", left, err)
 	}

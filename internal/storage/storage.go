@@ -16,6 +16,7 @@ import (
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/storage/artifact"
+	"github.com/agenthost/agenthost/internal/storage/catalog"
 	"github.com/agenthost/agenthost/internal/storage/memory"
 	"github.com/agenthost/agenthost/internal/storage/session"
 	"github.com/agenthost/agenthost/internal/storage/stores"
@@ -24,6 +25,7 @@ import (
 // Storage is safe for concurrent use.
 type Storage struct {
 	Sessions  *session.Manager
+	Catalog   *catalog.Catalog
 	Artifacts *artifact.Store
 	Memory    *memory.Memory
 	// Closers are the stores that Open opened.
@@ -56,7 +58,7 @@ func Open(ctx context.Context, cfg *config.Config, sessionStore, artifactStore s
 	}
 	sessions, artifacts := s.spaces[0], s.spaces[1]
 	s.Sessions, s.Artifacts = session.NewManager(sessions.Store), artifact.New(artifacts.Store, artifacts.location)
-	s.Memory = memory.New(sessions.Store, s.Sessions)
+	s.Memory, s.Catalog = memory.New(sessions.Store, s.Sessions), catalog.New(s.Sessions)
 	return s, nil
 }
 
@@ -115,6 +117,7 @@ func (s *Storage) Remove(ctx context.Context, id string, idleSince time.Time) er
 	if err := s.Sessions.Remove(ctx, id, removal); err != nil {
 		return err
 	}
+	s.Catalog.Forget(id)
 	return s.Memory.Forget(ctx, owner.User, id)
 }
 
@@ -132,6 +135,9 @@ func (s *Storage) removeArtifacts(ctx context.Context, id string, offloaded []st
 
 // Close closes the stores that Open opened.
 func (s *Storage) Close() (err error) {
+	if s.Catalog != nil {
+		s.Catalog.Close()
+	}
 	for _, closer := range s.Closers {
 		err = errors.Join(err, closer.Close())
 	}

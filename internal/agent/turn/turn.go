@@ -119,7 +119,19 @@ func Begin(ctx context.Context, agent Agent, options Options) (_ *Turn, _ contex
 		return nil, nil, err
 	}
 	t.UserID, t.Request = t.Session.User(), &request.Request{Session: t.Session, ContextTokens: t.ContextTokens}
+	t.noteInCatalog(time.Now())
 	return t, sandbox.WithParty(ctx, sandbox.Party{User: t.UserID, Results: t.results}), nil
+}
+
+// noteInCatalog moves the session to its place in the list. A zero time means that of its last commit.
+func (t *Turn) noteInCatalog(at time.Time) {
+	switch title, updated := t.Session.Heading(); {
+	case t.SessionID == "":
+	case t.Session.Discarded():
+		t.Storage.Catalog.Forget(t.SessionID)
+	default:
+		t.Storage.Catalog.Note(t.SessionID, t.UserID, title, cmp.Or(at, updated, time.Now()))
+	}
 }
 
 // Conversation names the session, or the run that has none.
@@ -153,6 +165,7 @@ func (t *Turn) Close() {
 	t.background.Wait()
 	if t.Session != nil {
 		_ = t.End(context.Background(), nil) // a turn that can report an error has ended by now
+		t.noteInCatalog(time.Time{})
 	}
 	for _, release := range slices.Backward(t.peers) {
 		release()

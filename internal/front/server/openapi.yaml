@@ -278,6 +278,7 @@ paths:
       operationId: listSessions
       summary: The sessions, the most recently updated first
       parameters:
+        - {name: search, in: query, description: "Words that the title must contain, in any case, or the start of an id.", schema: {type: string}}
         - $ref: "#/components/parameters/User"
         - $ref: "#/components/parameters/Offset"
         - $ref: "#/components/parameters/Limit"
@@ -314,6 +315,25 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Session"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: renameSession
+      summary: Set a session's title
+      description: It works while a turn runs.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [title]
+              properties:
+                title: {type: string, description: An empty one brings back the start of the first prompt., example: Trip to Osaka}
+      responses:
+        "204": {description: It has that title.}
+        "400": {$ref: "#/components/responses/Invalid"}
         "404": {$ref: "#/components/responses/NotFound"}
         default: {$ref: "#/components/responses/Error"}
     delete:
@@ -934,6 +954,7 @@ components:
         updated: {$ref: "#/components/schemas/Time"}
         message_count: {type: integer}
         title: {type: string}
+        status: {type: string, enum: [running, waiting, failed], description: "Only in the list. `failed` is also for a turn that a crash cut off."}
         problem: {type: string, description: Why a turn cannot open it.}
         pending: {$ref: "#/components/schemas/Pending"}
     Session:

@@ -33,7 +33,7 @@ func (s *Server) routes() map[string]methods {
 		"/a2a":                             {"POST": s.serveA2A},
 		"/.well-known/agent-card.json":     {"GET": s.agentCard},
 		"/v1/sessions":                     {"GET": s.listSessions},
-		session:                            {"GET": s.owned(s.readSession), "DELETE": s.owned(s.removeSession)},
+		session:                            {"GET": s.owned(s.readSession), "PATCH": s.owned(s.renameSession), "DELETE": s.owned(s.removeSession)},
 		session + "/turns":                 {"POST": s.postTurn},
 		session + "/resume":                {"POST": s.owned(s.resumeTurn)},
 		session + "/events":                {"GET": s.owned(s.followTurn)},

@@ -14,25 +14,6 @@ import (
 // stateWait is how long a change of state waits for a running turn.
 const stateWait = 5 * time.Second
 
-func (s *Server) listSessions(w http.ResponseWriter, r *http.Request) error {
-	user, userErr := s.user(r)
-	page, err := counts(r, "offset", "limit")
-	if err := cmp.Or(userErr, err); err != nil {
-		return err
-	}
-	sessions, err := s.agent.Sessions().List(r.Context())
-	if err != nil {
-		return err
-	}
-	sessions = slices.DeleteFunc(sessions, func(info host.SessionInfo) bool {
-		return user != "" && user != cmp.Or(info.User, "default")
-	})
-	total := len(sessions)
-	sessions = sessions[min(page[0], total):]
-	sessions = sessions[:min(cmp.Or(page[1], total), len(sessions))]
-	return writeJSON(w, http.StatusOK, map[string]any{"sessions": sessions, "total": total})
-}
-
 func (s *Server) read(r *http.Request, offset, limit int) (host.Session, error) {
 	return s.agent.Sessions().Read(r.Context(), r.PathValue("id"), r.URL.Query().Get("agent"), offset, limit)
 }

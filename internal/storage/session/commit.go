@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -34,7 +35,11 @@ func (s *Session) End(ctx context.Context, record TurnRecord) error {
 	if s.Discarded() {
 		err = stores.DeleteAll(ctx, s.manager.store, s.hold, s.folder())
 	} else if s.dirty || s.behind || record.StopReason != "" || record.Error != "" || len(record.Cycles) > 0 {
-		s.pending.End = &record
+		if s.pending.End = &record; record.StopReason == pluginapi.StopEndTurn {
+			s.head.Stopped = ""
+		} else {
+			s.head.Stopped = cmp.Or(record.StopReason, s.head.Stopped)
+		}
 		err = s.commit(ctx)
 	}
 	if err == nil && len(s.Pending()) == 0 { // Strands would run a call that waits for approval

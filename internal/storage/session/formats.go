@@ -64,6 +64,8 @@ type head struct {
 	State   values            `json:"state,omitempty"`
 	Private map[string]values `json:"private,omitempty"`
 	Holder  []string          `json:"holder,omitempty"`
+	// Stopped is why the last turn ended, unless it was answered or has gone on.
+	Stopped pluginapi.StopReason `json:"stopped,omitempty"`
 	// Turn is absent once a turn has come to its end.
 	Turn *Progress `json:"turn,omitempty"`
 }

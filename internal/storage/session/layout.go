@@ -26,6 +26,7 @@ func (l layout) name() string        { return sessionPrefix + l.id }
 func (l layout) folder() string      { return l.name() + "/" }
 func (l layout) sessionKey() string  { return l.folder() + "session.json" }
 func (l layout) ownerKey() string    { return l.folder() + "agenthost.json" }
+func (l layout) titleKey() string    { return l.folder() + "agenthost-title.json" }
 func (l layout) agents() string      { return l.folder() + "agents/" }
 func (l layout) agentFolder() string { return l.agents() + agentPrefix + l.agentID + "/" }
 func (l layout) agentKey() string    { return l.agentFolder() + "agent.json" }

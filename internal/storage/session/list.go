@@ -10,6 +10,7 @@ import (
 	"github.com/agenthost/agenthost/host/store"
 	"github.com/agenthost/agenthost/internal/base/names"
 	"github.com/agenthost/agenthost/internal/storage/stores"
+	"github.com/agenthost/agenthost/pluginapi"
 )
 
 // Info describes a session.
@@ -23,49 +24,76 @@ type Info struct {
 	Updated time.Time `json:"updated"`
 	// Messages counts those of all agents, hidden ones too.
 	Messages int `json:"messages"`
-	// Title is the start of the first prompt, the default agent's if it has one.
+	// Title is the user's, or the start of the first prompt: the default agent's, if it has one.
 	Title string `json:"title"`
 	// Problem says why a turn cannot open the session.
 	Problem string `json:"problem,omitempty"`
 	// Pending are the questions that its paused turns wait on.
 	Pending []Pending `json:"pending,omitempty"`
+	Status  Status    `json:"-"`
 	// Removing says that a removal has begun, and not ended.
 	Removing bool `json:"-"`
 }
 
 // List describes every session, the most recently updated first. It takes no lock.
 func (m *Manager) List(ctx context.Context) ([]Info, error) {
+	ids, err := m.AllIDs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	infos, err := stores.ReadEach(ctx, ids, m.Describe)
+	if err != nil {
+		return nil, err
+	}
+	infos = slices.DeleteFunc(infos, func(info Info) bool { return info.ID == "" })
+	slices.SortFunc(infos, NewestFirst)
+	return infos, nil
+}
+
+// NewestFirst is the order of a list.
+func NewestFirst(a, b Info) int { return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(a.ID, b.ID)) }
+
+// AllIDs is IDs with those of Strands' snapshots, sorted.
+func (m *Manager) AllIDs(ctx context.Context) ([]string, error) {
 	ids, err := m.IDs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	mirrored, err := subfolders(ctx, m.store, mirrorsFolder, "")
-	if err != nil {
-		return nil, err
-	}
 	ids = append(ids, slices.DeleteFunc(mirrored, func(id string) bool { return names.CheckID("session", id) != nil })...)
 	slices.Sort(ids)
-	infos, err := stores.ReadEach(ctx, slices.Compact(ids), func(ctx context.Context, id string) (Info, error) {
-		info, _, err := m.describe(ctx, id)
-		if errors.Is(err, ErrNewerFormat) || errors.Is(err, names.ErrInvalidID) {
-			info.Problem = err.Error()
-			info.Updated, err = m.lastModified(ctx, id)
-		}
-		if errors.Is(err, ErrNotFound) { // no session, or removed meanwhile
-			return Info{}, nil
-		}
-		return info, err
-	})
-	if err != nil {
-		return nil, err
+	return slices.Compact(ids), err
+}
+
+// Describe returns a session's item in a list, which is empty if there is no such session.
+func (m *Manager) Describe(ctx context.Context, id string) (Info, error) {
+	info, err := Info{}, ErrNotFound
+	if names.CheckID("session", id) == nil {
+		info, _, err = m.describe(ctx, id)
 	}
-	infos = slices.DeleteFunc(infos, func(info Info) bool { return info.ID == "" })
-	slices.SortFunc(infos, func(a, b Info) int { return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(a.ID, b.ID)) })
-	return infos, nil
+	if errors.Is(err, ErrNewerFormat) || errors.Is(err, names.ErrInvalidID) {
+		info.Problem = err.Error()
+		info.Updated, err = m.lastModified(ctx, id)
+	}
+	if errors.Is(err, ErrNotFound) {
+		return Info{}, nil
+	}
+	return info, err
 }
 
 // describe returns a session's Info, and a snapshot for each of its agents.
 func (m *Manager) describe(ctx context.Context, id string) (Info, []*snapshot, error) {
+	info, snapshots, err := m.describeAgents(ctx, id)
+	if err != nil {
+		return info, nil, err
+	}
+	var named titleFile
+	_, err = readOwn(ctx, m.store, layout{id: id}.titleKey(), &named)
+	info.Title = cmp.Or(named.Title, info.Title)
+	return info, snapshots, err
+}
+
+func (m *Manager) describeAgents(ctx context.Context, id string) (Info, []*snapshot, error) {
 	info, l := Info{ID: id, Agents: []string{}}, layout{id: id}
 	files, err := l.readSessionFiles(ctx, m.store)
 	if err != nil {
@@ -112,13 +140,14 @@ func (s *snapshot) addTo(ctx context.Context, from store.Store, info *Info) erro
 	if s.listed != nil {
 		count = len(s.listed)
 	}
+	var last pluginapi.Message
 	if len(s.listed) > 0 {
 		ends, err := s.readMessages(ctx, from, []int{s.listed[0], s.listed[count-1]})
 		if err != nil {
 			return err
 		}
 		title = cmp.Or(title, titleOf(ends[0].Message.Message))
-		updated = latest(updated, ends[1].Created)
+		last, updated = ends[1].Message.Message, latest(updated, ends[1].Created)
 	}
 	info.Messages += count
 	info.Pending = append(info.Pending, s.Pending()...)
@@ -127,6 +156,9 @@ func (s *snapshot) addTo(ctx context.Context, from store.Store, info *Info) erro
 	}
 	info.Updated = latest(info.Updated, updated)
 	info.User, info.App = cmp.Or(info.User, s.head.User), cmp.Or(info.App, s.head.App)
+	if info.User != "" { // a turn of Strands' holds no lock, so nothing can be said of it
+		info.Status = cmp.Or(info.Status, s.status(last))
+	}
 	return nil
 }
 

@@ -23,12 +23,15 @@ func (s *Session) SetProgress(p *Progress) {
 	if old := s.head.Turn; old != nil && (old.Pause || old.Flow != nil) && s.options.Within == nil {
 		s.hadInner = true
 	}
+	if p != nil {
+		s.head.Stopped = ""
+	}
 	s.head.Turn = p
 }
 
 // SaveProgress commits, whether or not anything else has changed.
 func (s *Session) SaveProgress(ctx context.Context) error {
-	s.dirty = true
+	s.dirty, s.head.Stopped = true, ""
 	return s.Commit(ctx)
 }
 
