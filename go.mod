@@ -59,6 +59,8 @@ require (
 	oras.land/oras-go/v2 v2.7.0
 )
 
+require github.com/yuin/goldmark/v2 v2.1.17
+
 require (
 	github.com/aws/aws-sdk-go-v2/internal/configsources v1.5.15 // indirect
 	github.com/aws/aws-sdk-go-v2/internal/endpoints/v2 v2.8.15 // indirect

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -24,6 +25,8 @@ type Info struct {
 	SwapError string `json:"swap_error,omitempty"`
 	// Steps are a workflow's. Each is among the plugins too.
 	Steps []StepInfo `json:"steps,omitempty"`
+	// Compiling names the entries whose modules are being compiled at this moment.
+	Compiling []string `json:"compiling,omitempty"`
 }
 
 // StepInfo describes a step entry. Its fields are named after the entry's keys.
@@ -52,6 +55,12 @@ type PluginInfo struct {
 	Tools  []string         `json:"tools"`
 	Hooks  []pluginapi.Hook `json:"hooks"`
 	Grants Grants           `json:"grants"`
+	// Config is the entry's, with ${VARIABLES} as written, and "(hidden)" for what looks like a secret.
+	Config json.RawMessage `json:"config,omitempty"`
+	// Changed is what the entry's last swap brought, at ChangedAt: "added", or
+	// any of "config", "module" and, for its other keys, "settings".
+	Changed   []string  `json:"changed,omitempty"`
+	ChangedAt time.Time `json:"changed_at,omitzero"`
 }
 
 // Grants is what a plugin may do, a builtin's own hooks and services included.
@@ -74,6 +83,7 @@ func (a *Agent) Info() Info {
 		return Info{}
 	}
 	info := Info{Name: g.Config.Agent.Name, Description: g.Config.Agent.Description, ConfigFile: g.Config.File, Loaded: g.Loaded, Plugins: []PluginInfo{}}
+	info.Compiling = a.inner.Compiling()
 	if g.Model != nil {
 		info.Model, info.Scripted = g.Model.Name(), g.Model.Scripted()
 	}
@@ -89,6 +99,7 @@ func (a *Agent) Info() Info {
 			Name: p.Name(), Kind: string(p.Kind), Source: source.Redacted(p.Entry.Source), SHA256: p.Digest,
 			Version: p.Manifest.Version, Description: p.Manifest.Description, Tools: []string{}, Hooks: []pluginapi.Hook{},
 			Grants: Grants{Hosts: allow.Hosts, Read: allow.Read, Write: allow.Write, Env: allow.Env, Observe: allow.Observe, Modify: allow.Modify, Services: allow.Services},
+			Config: p.Entry.ShownConfig(), Changed: g.Changes[p.Name()].What, ChangedAt: g.Changes[p.Name()].At,
 		}
 		for _, secret := range allow.Secrets {
 			described.Grants.SecretHosts = append(described.Grants.SecretHosts, secret.Host)

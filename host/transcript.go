@@ -55,6 +55,8 @@ type Session struct {
 type StoredMessage struct {
 	pluginapi.Message
 	Time time.Time `json:"time,omitzero"`
+	// Agent is who wrote it after a handoff. It is empty for the session's own agent.
+	Agent string `json:"agent,omitempty"`
 	// Usage is that of the model call which wrote the message.
 	Usage pluginapi.Usage `json:"usage,omitzero"`
 	// Redacted says that Content is what a Strands guardrail put in its place.
@@ -98,11 +100,28 @@ type StoredTurn struct {
 	StopReason pluginapi.StopReason `json:"stop_reason,omitempty"`
 	Error      string               `json:"error,omitempty"`
 	Cycles     []Cycle              `json:"cycles,omitempty"`
+	// Resumed says that it went on with an unfinished turn.
+	Resumed bool `json:"resumed,omitempty"`
+	// PluginUsage is as in Result, so after a resume it is that of the whole turn.
+	PluginUsage map[string]pluginapi.Usage `json:"plugin_usage,omitempty"`
+	// Steps are the runs of workflows' steps that ended in it, those of subagents too.
+	Steps []StoredStep `json:"steps,omitempty"`
 	// The turn added the messages from FirstMessage up to, not including, NextMessage.
 	FirstMessage int `json:"first_message"`
 	NextMessage  int `json:"next_message"`
 	// State lists all of the turn's writes, in order.
 	State []StateWrite `json:"state,omitempty"`
+}
+
+// StoredStep is how one run of a step ended.
+type StoredStep struct {
+	// Name is its path, such as "review[2]", after that of any subagent.
+	Name string `json:"name"`
+	// Text is the start of its answer, or its error.
+	Text       string               `json:"text"`
+	StopReason pluginapi.StopReason `json:"stop_reason"`
+	// Before is the id of the message that came next.
+	Before int `json:"before"`
 }
 
 // Artifact describes stored content, such as an offloaded tool result.
@@ -139,7 +158,7 @@ func sessionOf(d session.Detail) Session {
 
 func storedMessageOf(e session.Entry) StoredMessage {
 	m := StoredMessage{
-		Message: e.Message, Time: e.Time, Redacted: e.Redacted, Hidden: e.Hidden, HiddenBy: e.HiddenBy,
+		Message: e.Message, Time: e.Time, Agent: e.Agent, Redacted: e.Redacted, Hidden: e.Hidden, HiddenBy: e.HiddenBy,
 		Replaced: convert(e.Replaced, func(r session.Replacement) Replacement { return Replacement(r) }),
 		State:    convert(e.State, stateWriteOf), InsertedBy: e.InsertedBy, Before: e.Before,
 	}
@@ -153,11 +172,12 @@ func storedTurnOf(t session.Turn) StoredTurn {
 	return StoredTurn{
 		Started: t.Started, Ended: t.Ended, StopReason: t.StopReason, Error: t.Error, Cycles: convert(t.Cycles, cycleOf),
 		FirstMessage: t.FirstMessage, NextMessage: t.NextMessage, State: convert(t.State, stateWriteOf),
+		Resumed: t.Resumed, PluginUsage: t.PluginUsage, Steps: convert(t.Steps, func(s session.StepRun) StoredStep { return StoredStep(s) }),
 	}
 }
 
 func cycleOf(c session.Cycle) Cycle {
-	return Cycle{Usage: c.Usage, Tools: append([]string{}, c.Tools...), Step: c.Step}
+	return Cycle{Usage: c.Usage, Tools: append([]string{}, c.Tools...), Step: c.Step, SavedTokens: c.Saved}
 }
 
 func stateWriteOf(c state.Change) StateWrite { return StateWrite(c) }

@@ -102,6 +102,8 @@ type Cycle struct {
 	Tools []string        `json:"tools"`
 	// Step is the workflow's step that made it, such as "draft" or, for an item, "review[2]".
 	Step string `json:"step,omitempty"`
+	// SavedTokens estimates the input tokens that offloading kept out of its request.
+	SavedTokens int `json:"saved_tokens,omitempty"`
 }
 
 // ToolCall is a call that the model asked for.
@@ -176,6 +178,17 @@ func (a *Agent) options(t Turn) turn.Options {
 // CancelPending, Wait and OnEvent count.
 func (a *Agent) SetState(ctx context.Context, turn Turn) (map[string]json.RawMessage, error) {
 	return a.inner.SetState(ctx, a.options(turn), turn.State, turn.CancelPending)
+}
+
+// InitialState returns the state that a new session of a user would begin with:
+// that of [state], under the user: and app: keys that are stored.
+func (a *Agent) InitialState(ctx context.Context, userID string) (map[string]json.RawMessage, error) {
+	g, _ := a.inner.Current()
+	if g == nil {
+		return nil, ErrClosed
+	}
+	state, err := a.sessions.storage.Sessions.InitialState(ctx, g.Config.Agent.App, userID, g.Config.State)
+	return state, exported(err)
 }
 
 // Tool is a tool as the model is offered it.

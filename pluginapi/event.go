@@ -42,6 +42,13 @@ const (
 	WarningEvent  EventType = "warning"  // Text, and maybe Plugin and Hook
 	ProgressEvent EventType = "progress" // Text: why things are taking a moment
 	SwapEvent     EventType = "swap"     // Text, IsError: the plugins were reloaded, or could not be
+	// QuestionEvent says that the user is asked: Plugin, Hook, Tool, and the question in Text.
+	QuestionEvent EventType = "question"
+	// AnswerEvent has the same, with the answer in Text, or IsError if none came.
+	AnswerEvent EventType = "answer"
+	// StepEvent has the path of a workflow's step in Key. It comes again at the
+	// step's end, with StopReason, Duration, and its answer or error in Text.
+	StepEvent EventType = "step"
 )
 
 // Event is something that happened. Later versions may add types and fields.
@@ -80,4 +87,6 @@ type RequestOutline struct {
 	Edited []Message `json:"edited,omitempty"`
 	// Tools is nil if they are those of the turn's request before.
 	Tools []ToolSpec `json:"tools,omitzero"`
+	// SavedTokens estimates what offloading kept out of it.
+	SavedTokens int `json:"saved_tokens,omitempty"`
 }

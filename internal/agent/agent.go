@@ -107,6 +107,9 @@ func (a *Agent) emit(event pluginapi.Event) {
 	}
 }
 
+// Compiling names the entries, those of subagents too, whose modules are being compiled.
+func (a *Agent) Compiling() []string { return a.options.Loader.Compiling() }
+
 // Check does what Open leaves for later, short of calling the model.
 func (a *Agent) Check(ctx context.Context) error {
 	member, err := a.checkOwn(ctx)

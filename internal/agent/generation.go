@@ -26,6 +26,8 @@ type Generation struct {
 	Model   *provider.Client // nil with Options.NoModel
 	Plugins *plugin.Set
 	Loaded  time.Time
+	// Changes is by entry, since the agent was opened.
+	Changes map[string]Change
 	guarded plugin.Guarded
 	// modelInputs and inputs tell whether another reading differs.
 	modelInputs, inputs fingerprint

@@ -51,7 +51,7 @@ func stepEvents(name string, emit func(pluginapi.Event)) func(pluginapi.Event) {
 		case pluginapi.RequestEvent:
 			event.Text = "" // the instruction may hold temp: state
 		case pluginapi.ProgressEvent, pluginapi.FallbackEvent, pluginapi.HookEvent, pluginapi.LogEvent, pluginapi.StateEvent,
-			pluginapi.ModelEndEvent, pluginapi.ToolCallEvent, pluginapi.ToolResultEvent:
+			pluginapi.ModelEndEvent, pluginapi.ToolCallEvent, pluginapi.ToolResultEvent, pluginapi.StepEvent, pluginapi.QuestionEvent, pluginapi.AnswerEvent:
 		default:
 			return
 		}

@@ -174,6 +174,8 @@ func prefixed(noun, name string, emit func(pluginapi.Event)) func(pluginapi.Even
 		switch event.Type {
 		case pluginapi.WarningEvent, pluginapi.ProgressEvent, pluginapi.SwapEvent:
 			emit(pluginapi.Event{Type: event.Type, Agent: event.Agent, IsError: event.IsError, Plugin: name, Text: noun + " " + name + ": " + event.Text})
+		case pluginapi.StepEvent, pluginapi.QuestionEvent, pluginapi.AnswerEvent:
+			emit(event)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -153,6 +152,7 @@ func (a *Agent) reload(ctx context.Context, now filewatch.Stamps) error {
 		}
 		return err
 	case changed:
+		next.noteChanges(old)
 		_ = a.install(next)
 		a.emit(pluginapi.Event{Type: pluginapi.SwapEvent, Text: "reloaded: " + describeSwap(old, next)})
 	case lastError != nil:
@@ -176,27 +176,16 @@ func configChanged(stamps filewatch.Stamps, g *Generation) bool {
 }
 
 func describeSwap(old, next *Generation) string {
-	find := func(g *Generation, name string) *plugin.Plugin {
-		if i := slices.IndexFunc(g.Plugins.Plugins, func(p *plugin.Plugin) bool { return p.Name() == name }); i >= 0 {
-			return g.Plugins.Plugins[i]
-		}
-		return nil
-	}
 	var changes []string
 	for _, p := range next.Plugins.Plugins {
-		was := find(old, p.Name())
-		if was == nil {
+		if was := old.pluginNamed(p.Name()); was == nil {
 			changes = append(changes, "added "+p.Name())
-			continue
-		}
-		entry := was.Entry
-		reconnected := p.Kind == plugin.MCP && was.Runner != p.Runner
-		if entry.Where = p.Entry.Where; reconnected || was.Digest != p.Digest || !reflect.DeepEqual(entry, p.Entry) {
+		} else if differences(was, p) != nil {
 			changes = append(changes, "changed "+p.Name())
 		}
 	}
 	for _, p := range old.Plugins.Plugins {
-		if find(next, p.Name()) == nil {
+		if next.pluginNamed(p.Name()) == nil {
 			changes = append(changes, "removed "+p.Name())
 		}
 	}

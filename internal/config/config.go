@@ -93,15 +93,17 @@ type Plugin struct {
 	SHA256  string // sha256
 	Runtime string // runtime: the file or URL of a script's interpreter
 	// Runtimes are those that variables name for every entry, by language.
-	Runtimes  map[string]string
-	Config    json.RawMessage // config, "{}"
-	Timeout   time.Duration   // timeout, 30s
-	Memory    int64           // memory, 512MiB
-	MaxOutput int64           // max_output, 32MiB
-	OnError   string          // on_error: "fail" (default) or "skip"
-	Shared    bool            // shared; true by default for a builtin only
-	Allow     Allow           // allow
-	Tools     []Tool          // [[plugin.tool]]
+	Runtimes map[string]string
+	Config   json.RawMessage // config, "{}"
+	// WrittenConfig is Config with its variables unexpanded, or nil.
+	WrittenConfig json.RawMessage `json:"-"`
+	Timeout       time.Duration   // timeout, 30s
+	Memory        int64           // memory, 512MiB
+	MaxOutput     int64           // max_output, 32MiB
+	OnError       string          // on_error: "fail" (default) or "skip"
+	Shared        bool            // shared; true by default for a builtin only
+	Allow         Allow           // allow
+	Tools         []Tool          // [[plugin.tool]]
 	Selection
 }
 

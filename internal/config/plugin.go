@@ -69,6 +69,9 @@ func decodePlugin(v value) Plugin {
 		}
 		p.Runtimes[language] = fileOrURL(dir, location)
 	}
+	if v.has("config") {
+		p.WrittenConfig = v.get("config").unexpanded()
+	}
 	if !v.has("shared") {
 		p.Shared = strings.HasPrefix(p.Source, builtinPrefix)
 	}

@@ -99,7 +99,7 @@ type admitted struct {
 
 func (l *Loader) sandboxSource(entry config.Plugin, module source.Module) sandbox.Source {
 	return sandbox.Source{
-		Digest: module.Digest, Read: module.Read, OnCompile: func() { l.Progress("compiling " + entry.Name) },
+		Digest: module.Digest, Read: module.Read, OnCompile: func() func() { return l.beginCompile(entry.Name) },
 		OnUncached: func(err error) {
 			l.warn(fmt.Sprintf("compiled code cannot be kept, so every start compiles it again: %v; set AGENTHOST_CACHE_DIR to a folder that can be written", err))
 		},

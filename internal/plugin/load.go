@@ -21,13 +21,14 @@ import (
 type Loader struct {
 	Engine *sandbox.Engine
 	source.Resolver
-	report func(event api.Event, slow bool)
+	report   func(event api.Event, slow bool)
+	compiles *compiles
 }
 
 // Reporting returns a loader like l that tells report of its progress and its
 // warnings. Slow marks the start of a download, build, compile or connection.
 func (l Loader) Reporting(report func(event api.Event, slow bool)) *Loader {
-	l.report = report
+	l.report, l.compiles = report, cmp.Or(l.compiles, &compiles{})
 	l.Progress = func(text string) { report(api.Event{Type: api.ProgressEvent, Text: text}, true) }
 	return &l
 }

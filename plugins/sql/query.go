@@ -86,14 +86,14 @@ func (s *statement) answer(budget int) (string, error) {
 	return strings.TrimRight(strings.Join(lines, "\n"), "\n") + doubts, nil
 }
 
-// line writes NULL as that word, and so text that says the same in quotes.
+// line writes NULL as that word, and so text that says the same in quotes. Only a note starts a line with "[".
 func line(row []tables.Value) string {
 	cells := make([]string, len(row))
 	for i, v := range row {
 		switch cells[i] = v.String(); {
 		case v.Kind == tables.Null:
 			cells[i] = "NULL"
-		case cells[i] == "NULL", cells[i] == "", strings.ContainsAny(cells[i], ",\"\r\n"):
+		case cells[i] == "NULL", cells[i] == "", i == 0 && cells[i][0] == '[', strings.ContainsAny(cells[i], ",\"\r\n"):
 			cells[i] = quoted(cells[i])
 		}
 	}

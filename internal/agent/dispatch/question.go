@@ -28,8 +28,10 @@ func (d *Dispatcher) ask(ctx context.Context, v *invocation) bool {
 	if v.place != nil {
 		v.place.Stale = false
 	}
+	d.report(v, api.Event{Type: api.QuestionEvent, Text: shown(question).Text})
 	if text, err := d.Ask(ctx, v.plugin.Name(), shown(question)); err == nil {
 		if v.answer(question, text) {
+			d.report(v, api.Event{Type: api.AnswerEvent, Text: text})
 			return true
 		}
 		d.Emit(api.Event{Type: api.WarningEvent, Plugin: v.plugin.Name(), Text: fmt.Sprintf("%.40q is not one of the choices %q, so the question stays unanswered", text, shown(question).Choices)})
@@ -38,8 +40,17 @@ func (d *Dispatcher) ask(ctx context.Context, v *invocation) bool {
 		d.hold(v)
 		return false
 	}
+	d.report(v, api.Event{Type: api.AnswerEvent, IsError: true})
 	v.call.Answers, v.reason = append(slices.Clip(v.call.Answers), api.Answer{}), ""
 	return true
+}
+
+// report emits an event about a call's question.
+func (d *Dispatcher) report(v *invocation, event api.Event) {
+	if event.Plugin, event.Hook = d.Below(v.plugin.Name()), v.call.Hook; v.call.Tool != nil {
+		event.Tool = new(*v.call.Tool)
+	}
+	d.Emit(event)
 }
 
 func shown(question api.Question) api.Question {
@@ -102,6 +113,7 @@ func (d *Dispatcher) recall(v *invocation) {
 	if v.isHeld() {
 		if text, given := d.Answers[v.place.Pending[0].ID]; given {
 			v.answer(v.place.Question, text) // it was checked when it was given
+			d.report(v, api.Event{Type: api.AnswerEvent, Text: text})
 		}
 	}
 }
@@ -138,6 +150,7 @@ func (d *Dispatcher) Foresee(ctx context.Context, use api.ToolCall, place *Place
 		if v.caller.discard(ctx); v.err == nil && v.reply.Decision == api.Ask {
 			d.hold(v)
 			place.Ahead = true
+			d.report(v, api.Event{Type: api.QuestionEvent, Text: place.Pending[0].Question})
 		}
 		if v.err != nil || place.Ahead || v.reply.Decision == api.Deny {
 			return

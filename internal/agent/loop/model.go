@@ -191,6 +191,9 @@ func (t *loop) call(ctx context.Context) (*model.Response, error) {
 		reply = &model.Response{}
 	}
 	t.cycle().Usage, t.counted = t.cycle().Usage.Add(reply.Usage), reply.Usage.InputTokens
+	if reply.Usage.InputTokens > 0 {
+		t.cycle().Saved += t.Request.Saved()
+	}
 	end := api.Event{Type: api.ModelEndEvent, StopReason: reply.StopReason, Usage: reply.Usage, Duration: time.Since(started)}
 	if err != nil {
 		end.StopReason, end.IsError, end.Text = api.StopError, true, err.Error()

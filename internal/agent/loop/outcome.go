@@ -229,7 +229,8 @@ func (t *loop) end() Outcome {
 	if t.Trace != nil {
 		t.Session.SaveTrace(t.closing, t.Trace.Events())
 	}
-	if err := t.Session.End(t.closing, session.TurnRecord{StopReason: t.StopReason, Error: t.errorText(), Cycles: cycles}); err != nil {
+	record := session.TurnRecord{StopReason: t.StopReason, Error: t.errorText(), Cycles: cycles, Resumed: t.Resume, PluginUsage: t.PluginUsage, Steps: t.StepRuns()}
+	if err := t.Session.End(t.closing, record); err != nil {
 		if t.Err != nil {
 			err = errors.Join(t.Err, err)
 		}

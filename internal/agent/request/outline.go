@@ -8,7 +8,7 @@ import (
 
 // Outline describes the request by what it shares with the log.
 func (r *Request) Outline() *api.RequestOutline {
-	outline := &api.RequestOutline{IDs: [][2]int{}}
+	outline := &api.RequestOutline{IDs: [][2]int{}, SavedTokens: r.Saved()}
 	for _, m := range r.Messages() {
 		if n := len(outline.IDs); n > 0 && m.ID > 0 && outline.IDs[n-1][1] == m.ID-1 {
 			outline.IDs[n-1][1] = m.ID

@@ -53,6 +53,10 @@ func (r *Recorder) Record(event api.Event) {
 		if added, found := strings.CutPrefix(event.Text, r.instruction); found {
 			event.Text = r.storable + added
 		}
+	case api.StepEvent:
+		event.Text = ""
+	case api.QuestionEvent:
+		event.Text, _, _ = strings.Cut(event.Text, "\n") // arguments follow
 	case api.EditEvent:
 		// What an edit wrote shows in the request that follows it.
 		event.Edits = slices.Clone(event.Edits)

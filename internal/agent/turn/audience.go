@@ -21,7 +21,7 @@ func (t *Turn) Emit(event api.Event) {
 	event.Agent = cmp.Or(event.Agent, t.Name)
 	t.emitting.Lock()
 	defer t.emitting.Unlock()
-	if t.OnEvent != nil {
+	if t.noteStep(event); t.OnEvent != nil {
 		t.callBack(func() { t.OnEvent(event) })
 	}
 }

@@ -65,6 +65,6 @@ func (t *Turn) Become(ctx context.Context, path []string) error {
 		t.peers = append(t.peers, next.Release)
 	}
 	t.Agent, t.Request.ContextTokens = next, next.ContextTokens
-	t.Session.ScopePrivate(path)
+	t.Session.Serve(path, t.Name)
 	return nil
 }

@@ -77,6 +77,7 @@ type Turn struct {
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 	emitting   sync.Mutex
+	stepRuns   []session.StepRun // guarded by emitting
 	asking     lock.Mutex
 	panicked   atomic.Pointer[any]
 	results    *budget.Claim

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/agenthost/agenthost/internal/agent/loop"
 	"github.com/agenthost/agenthost/internal/agent/template"
@@ -128,7 +129,14 @@ func (r *runner) ask(ctx context.Context, step *config.Step, j job) loop.Outcome
 		return nil
 	}
 	inner := turn.Inner{Key: j.key, Step: true, Speaker: r.Below(j.label), Thread: cmp.Or(r.Thread, r.Conversation()) + "/" + j.label, Meter: meter}
+	r.Emit(api.Event{Type: api.StepEvent, Key: inner.Speaker})
+	started := time.Now()
 	outcome := r.agents(ctx, step.Name, inner, j.prompt, schema)
+	end := api.Event{Type: api.StepEvent, Key: inner.Speaker, StopReason: cmp.Or(outcome.StopReason, api.StopError), Duration: time.Since(started), Text: outcome.Finding()}
+	if outcome.Err != nil {
+		end.Text = outcome.Err.Error()
+	}
+	r.Emit(end)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	count(len(outcome.Cycles), outcome.Usage)

@@ -273,6 +273,46 @@ paths:
         "503": {$ref: "#/components/responses/Stopping"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/state:
+    get:
+      operationId: readInitialState
+      summary: The state that a new session would begin with
+      parameters:
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200": {$ref: "#/components/responses/State"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/markdown:
+    post:
+      operationId: parseMarkdown
+      summary: Markdown as trees of elements, as the page shows it
+      description: HTML stays text, an image becomes a link, and a link is http, https or mailto.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                texts: {$ref: "#/components/schemas/Strings"}
+            example: {texts: ["**Hello**"]}
+      responses:
+        "200":
+          description: The blocks of each text, or null for one that is past a limit.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [trees]
+                properties:
+                  trees: {type: array, items: {type: array, nullable: true, items: {$ref: "#/components/schemas/Element"}}}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/sessions:
     get:
       operationId: listSessions
@@ -787,6 +827,7 @@ components:
         usage: {$ref: "#/components/schemas/Usage"}
         tools: {$ref: "#/components/schemas/Strings"}
         step: {type: string, description: The step of a workflow that made the call.}
+        saved_tokens: {type: integer, description: An estimate of the input tokens that offloading kept out of the request.}
 
     State: {type: object, additionalProperties: {$ref: "#/components/schemas/Value"}}
     StateDelta:
@@ -830,8 +871,10 @@ components:
           type: string
           description: |
             `retry` voids the text that this cycle has streamed. `output` is what a handler printed.
+            `question` and `answer` record that the user was asked. `step` has a workflow's step in
+            `key`, and comes again at its end, with `stop_reason` and its answer or error in `text`.
           enum: [turn_start, text, reasoning, tool_start, tool_call, tool_result, retry, model_end, turn_end,
-            message, request, state, edit, hook, log, output, warning, progress, fallback]
+            message, request, state, edit, hook, log, output, warning, progress, fallback, question, answer, step]
         agent: {type: string, description: The agent or subagent that it happened in.}
         model: {type: string, description: "In `fallback`, the model that answers."}
         cycle: {type: integer, description: "The turn's model calls, counted from 1."}
@@ -871,6 +914,7 @@ components:
               type: array
               description: Absent if they are those of the turn's request before.
               items: {type: object, required: [name]}
+            saved_tokens: {type: integer}
         edits:
           type: array
           items:
@@ -924,6 +968,7 @@ components:
         tokens: {type: integer, description: An estimate.}
         time: {$ref: "#/components/schemas/Time"}
         usage: {$ref: "#/components/schemas/Usage"}
+        agent: {type: string, description: Who wrote it after a handoff.}
         redacted: {type: boolean}
         hidden: {type: boolean, description: The model no longer gets it.}
         hidden_by: {type: string}
@@ -981,9 +1026,37 @@ components:
         stop_reason: {$ref: "#/components/schemas/StopReason"}
         error: {type: string}
         cycles: {type: array, items: {$ref: "#/components/schemas/Cycle"}}
+        resumed: {type: boolean, description: It went on with an unfinished turn.}
+        plugin_usage:
+          type: object
+          description: After a resume, that of the whole turn.
+          additionalProperties: {$ref: "#/components/schemas/Usage"}
+        steps:
+          type: array
+          description: The runs of workflows' steps that ended in it.
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, text, stop_reason, before]
+            properties:
+              name: {type: string}
+              text: {type: string, description: "The start of its answer, or its error."}
+              stop_reason: {$ref: "#/components/schemas/StopReason"}
+              before: {type: integer, description: The id of the message that came next.}
         first_message: {type: integer}
         next_message: {type: integer}
         state: {$ref: "#/components/schemas/StateWrites"}
+    Element:
+      type: object
+      additionalProperties: false
+      required: [tag]
+      properties:
+        tag: {type: string}
+        href: {type: string}
+        title: {type: string}
+        align: {type: string, enum: [right, center]}
+        start: {type: string}
+        children: {type: array, items: {oneOf: [{type: string}, {$ref: "#/components/schemas/Element"}]}}
     Artifact:
       type: object
       additionalProperties: false
@@ -1005,6 +1078,7 @@ components:
         scripted: {type: boolean}
         loaded: {$ref: "#/components/schemas/Time"}
         swap_error: {type: string, description: "Why the files, as they are now, could not be loaded."}
+        compiling: {type: array, items: {type: string}, description: The entries whose modules are being compiled at this moment.}
         steps: {type: array, items: {type: object}, description: "A workflow's, as `check --json` prints them."}
         plugins:
           type: array
@@ -1018,6 +1092,9 @@ components:
               sha256: {type: string}
               version: {type: string}
               description: {type: string}
+              config: {type: object, description: "With variables as written, and `(hidden)` for what looks like a secret."}
+              changed: {type: array, items: {type: string, enum: [added, config, module, settings]}, description: What the entry's last swap brought.}
+              changed_at: {$ref: "#/components/schemas/Time"}
               tools: {$ref: "#/components/schemas/Strings"}
               hooks: {$ref: "#/components/schemas/Strings"}
               grants:

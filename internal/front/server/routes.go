@@ -32,6 +32,8 @@ func (s *Server) routes() map[string]methods {
 		"/ag-ui":                           {"POST": s.runAGUI},
 		"/a2a":                             {"POST": s.serveA2A},
 		"/.well-known/agent-card.json":     {"GET": s.agentCard},
+		"/v1/state":                        {"GET": s.initialState},
+		"/v1/markdown":                     {"POST": s.parseMarkdown},
 		"/v1/sessions":                     {"GET": s.listSessions},
 		session:                            {"GET": s.owned(s.readSession), "PATCH": s.owned(s.renameSession), "DELETE": s.owned(s.removeSession)},
 		session + "/turns":                 {"POST": s.postTurn},

@@ -62,6 +62,18 @@ func (s *Server) readState(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, http.StatusOK, map[string]any{"state": session.State})
 }
 
+func (s *Server) initialState(w http.ResponseWriter, r *http.Request) error {
+	user, err := s.user(r)
+	if err != nil {
+		return err
+	}
+	state, err := s.agent.InitialState(r.Context(), user)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, map[string]any{"state": state})
+}
+
 func (s *Server) changeState(w http.ResponseWriter, r *http.Request) error {
 	var body struct {
 		State stateDelta `json:"state"`

@@ -70,7 +70,7 @@ func (e *Engine) loadComponent(ctx context.Context, source Source, wasm []byte) 
 	}
 	defer done()
 	if source.OnCompile != nil {
-		source.OnCompile()
+		defer source.OnCompile()()
 	}
 	if err := source.verify(wasm); err != nil {
 		return nil, err

@@ -95,7 +95,7 @@ func TestAComponentsCodeIsCached(t *testing.T) {
 	c.Spare = []int{1, 1} // modules that are alike
 	dir, source := t.TempDir(), sourceOf(c.Bytes())
 	compiles := func(dir string) (compiled bool) {
-		source.OnCompile = func() { compiled = true }
+		source.OnCompile = func() func() { return func() { compiled = true } }
 		module, err := NewEngine(dir).Load(t.Context(), source)
 		must(t, err)
 		defer module.Close()

@@ -44,7 +44,7 @@ func NewEngine(cacheDir string) *Engine {
 type Source struct {
 	Digest    string                 // its SHA-256, in hex
 	Read      func() ([]byte, error) // not called if the module is cached
-	OnCompile func()                 // optional; called before a slow load
+	OnCompile func() (end func())    // optional; called before a slow load
 	// OnUncached is optional, and called once for an engine whose cache cannot be written.
 	OnUncached func(error)
 }
@@ -83,7 +83,7 @@ func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
 		}
 		defer done()
 		if source.OnCompile != nil {
-			source.OnCompile()
+			defer source.OnCompile()()
 		}
 		module, err := source.rewritten()
 		if err != nil {

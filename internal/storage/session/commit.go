@@ -78,7 +78,7 @@ func (s *Session) commit(ctx context.Context) (err error) {
 			s.head.track(s.head.Records, e)
 		}
 		s.head.Records++
-		s.pending.Edits, s.pending.State, s.pending.End = nil, nil, nil
+		s.pending.Edits, s.pending.State, s.pending.Speakers, s.pending.End = nil, nil, nil, nil
 	}
 	s.updateHead()
 	if s.headFile, err = writeOwn(ctx, s.hold, s.headKey(), s.head); err != nil {

@@ -113,7 +113,9 @@ type record struct {
 	Next  int           `json:"next_message"`
 	Edits []editRecord  `json:"edits,omitempty"`
 	State []stateRecord `json:"state,omitempty"`
-	End   *TurnRecord   `json:"end,omitempty"`
+	// Speakers names, by message, the agents that wrote after a handoff.
+	Speakers map[int]string `json:"speakers,omitempty"`
+	End      *TurnRecord    `json:"end,omitempty"`
 }
 
 func (r *record) check() error {
@@ -180,6 +182,18 @@ type TurnRecord struct {
 	StopReason pluginapi.StopReason `json:"stop_reason,omitempty"`
 	Error      string               `json:"error,omitempty"`
 	Cycles     []Cycle              `json:"cycles,omitempty"`
+	// host.StoredTurn explains these.
+	Resumed     bool                       `json:"resumed,omitempty"`
+	PluginUsage map[string]pluginapi.Usage `json:"plugin_usage,omitempty"`
+	Steps       []StepRun                  `json:"steps,omitempty"`
+}
+
+// StepRun is explained by host.StoredStep.
+type StepRun struct {
+	Name       string               `json:"name"`
+	Text       string               `json:"text"`
+	StopReason pluginapi.StopReason `json:"stop_reason"`
+	Before     int                  `json:"before"`
 }
 
 // Cycle is one model call and the tools that it asked for.
@@ -187,4 +201,5 @@ type Cycle struct {
 	Usage pluginapi.Usage `json:"usage"`
 	Tools []string        `json:"tools,omitempty"`
 	Step  string          `json:"step,omitempty"`
+	Saved int             `json:"saved_tokens,omitempty"`
 }

@@ -1,6 +1,10 @@
 package session
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/agenthost/agenthost/pluginapi"
+)
 
 // Holder names the agent that has the conversation, by the handoffs that lead to
 // it. It is empty for the session's own agent.
@@ -9,9 +13,20 @@ func (s *Session) Holder() []string { return s.head.Holder }
 // SetHolder hands the conversation over.
 func (s *Session) SetHolder(path []string) { s.head.Holder, s.dirty = path, true }
 
-// ScopePrivate gives the plugins of an agent that has taken over stores of their own.
-func (s *Session) ScopePrivate(path []string) {
-	if s.scope = ""; len(path) > 0 {
-		s.scope = "(" + strings.Join(path, "/") + ")"
+// Serve has the session work for an agent that has taken over: its plugins get stores
+// of their own, and its messages its name.
+func (s *Session) Serve(path []string, name string) {
+	if s.scope, s.speaker = "", ""; len(path) > 0 {
+		s.scope, s.speaker = "("+strings.Join(path, "/")+")", name
 	}
+}
+
+func (s *Session) noteSpeaker(m pluginapi.Message) {
+	if s.speaker == "" || m.Role != pluginapi.Assistant {
+		return
+	}
+	if s.pending.Speakers == nil {
+		s.pending.Speakers = map[int]string{}
+	}
+	s.pending.Speakers[m.ID] = s.speaker
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +37,7 @@ type Detail struct {
 type Entry struct {
 	pluginapi.Message
 	Time  time.Time        `json:"time,omitzero"`
+	Agent string           `json:"agent,omitempty"`
 	Usage *pluginapi.Usage `json:"usage,omitempty"`
 	// Redacted says that the content is a guardrail's replacement.
 	Redacted bool `json:"redacted,omitempty"`
@@ -183,6 +185,9 @@ func (d *Detail) addJournal(records []record) {
 				d.each(ranges{{*change.Message, *change.Message}}, func(e *Entry) { e.State = append(e.State, change.Change) })
 			}
 		}
+		for id, agent := range r.Speakers {
+			d.each(ranges{{id, id}}, func(e *Entry) { e.Agent = agent })
+		}
 		for _, edit := range r.Edits {
 			d.addEdit(edit, r.Time)
 		}
@@ -253,4 +258,19 @@ func (s *snapshot) readState(ctx context.Context, from store.Store, info Info) (
 		err = current.Refresh(ctx)
 	}
 	return current.Stored(), err
+}
+
+// InitialState returns what a new session would begin with. It writes nothing.
+func (m *Manager) InitialState(ctx context.Context, app, user string, defaults values) (values, error) {
+	if err := names.CheckID("user", cmp.Or(user, defaultID)); err != nil {
+		return nil, err
+	}
+	shared := state.New(m.store, cmp.Or(app, defaultID), cmp.Or(user, defaultID), nil)
+	if err := shared.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	initial := values{}
+	maps.Copy(initial, defaults)
+	maps.Copy(initial, shared.Stored())
+	return initial, nil
 }

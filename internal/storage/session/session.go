@@ -52,8 +52,8 @@ type Session struct {
 	sharer   *Session
 	sharing  sync.Mutex
 	hadInner bool
-	// scope leads the names of private stores.
-	scope string
+	// After a handoff, scope leads the names of private stores, and speaker is the agent's name.
+	scope, speaker string
 }
 
 // User returns whose session this is.
@@ -120,6 +120,7 @@ func (s *Session) Append(ctx context.Context, role pluginapi.Role, content []plu
 	s.head.Next++
 	s.lastDigest, s.behind = digest, true
 	s.noticeMessage(m)
+	s.noteSpeaker(m)
 	id := m.ID
 	if s.cause == nil {
 		for i := range s.pending.State {
