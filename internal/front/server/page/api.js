@@ -1,5 +1,6 @@
 // The HTTP API. Paths are relative, so the page also works below a proxy's prefix.
 
+import { reason } from "./format.js";
 import { askForToken, storedToken } from "./token.js";
 
 /** A request that the server answered with an error. */
@@ -13,6 +14,34 @@ export class Refusal extends Error {
     this.status = status;
   }
 }
+
+class Unreachable extends Error {}
+
+let reachable = true;
+/** @type {(reachable: boolean) => void} */
+let announce = () => {};
+
+/** Whether the last request got through. */
+export const isReachable = () => reachable;
+
+/** @param {typeof announce} listener */
+export const onReachability = (listener) => void (announce = listener);
+
+/** @param {boolean} now */
+function setReachable(now) {
+  if (reachable !== now) announce((reachable = now));
+}
+
+function outage() {
+  setReachable(false);
+  return new Unreachable("The server cannot be reached.");
+}
+
+/**
+ * Words an error for a notice that stays. An outage has its own, which goes when it is over.
+ * @param {unknown} error
+ */
+export const complaint = (error) => (error instanceof Unreachable || (error instanceof DOMException && error.name === "AbortError") ? "" : reason(error));
 
 /**
  * @param {unknown} error
@@ -37,23 +66,24 @@ export async function request(path, options = {}) {
   if (token) headers.set("Authorization", `Bearer ${token}`);
   if (options.body) headers.set("Content-Type", "application/json");
   const response = await fetch(path, { ...options, headers }).catch((error) => {
-    throw options.signal?.aborted ? error : new Error("The server cannot be reached.");
+    throw options.signal?.aborted ? error : outage();
   });
+  const refusal = response.ok ? undefined : (await response.json().catch(() => undefined))?.error;
+  // All our errors are JSON, so this is a proxy that has lost the server.
+  if (!refusal && [404, 502, 503, 504].includes(response.status)) throw outage();
+  setReachable(true);
   if (response.status === 401) {
     if (token === storedToken()) await askForToken();
     return request(path, options);
   }
   if (response.ok) return response;
-  const body = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, body.error ?? `The server answered ${response.status}.`);
+  throw new Refusal(response.status, refusal ?? `The server answered ${response.status}.`);
 }
 
-/**
- * @param {string} path
- * @param {AbortSignal} [signal]
- */
-export async function get(path, signal) {
-  return parse(await (await request(path, { signal })).text());
+/** @param {string} path */
+export async function get(path) {
+  const response = await request(path);
+  return parse(await response.text().catch(() => Promise.reject(outage())));
 }
 
 /**

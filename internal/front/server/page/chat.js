@@ -1,36 +1,21 @@
-// The conversation: messages, tool calls, the reply that is being streamed, and how turns ended.
+// The conversation: messages, the steps of workflows, and the reply that is being streamed.
 
+import { agent } from "./agent.js";
 import { artifactLinks, editMarks, offloadMark, plainBlock } from "./blocks.js";
+import { toolCall } from "./calls.js";
 import { badge, byId, dim, fold, h, notice, reconcile } from "./dom.js";
-import { count, excerpt, number } from "./format.js";
-import { markdown } from "./markdown.js";
-import { linkTo } from "./place.js";
+import { cutOffItem, turnItems } from "./endings.js";
+import { answered, isPrompt, leftOpen } from "./turns.js";
 
 /** @import { Conversation } from "./conversation.js" */
 /** @import { LiveTurn } from "./live.js" */
-/** @import { Block, Item, Message, Turn } from "./types" */
-/** @typedef {{block: Block, message: Message}} Answer A tool's result, and the message that holds it. */
+/** @import { Block, Child, Item, Message, StepRun } from "./types" */
 
-const scroller = byId("scroller", HTMLElement);
-const list = byId("messages", HTMLElement);
-let shown = "";
-
-export function scrollToEnd() {
-  scroller.scrollTop = scroller.scrollHeight;
-}
-
-/**
- * @param {Conversation} conversation
- * @param {() => void} renderDock Draws what lies below, and can take room from the messages.
- */
-export function renderChat(conversation, renderDock) {
-  const atEnd = shown !== conversation.id || scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 60;
-  shown = conversation.id;
+/** @param {Conversation} conversation */
+export function renderChat(conversation) {
   const items = itemsOf(conversation);
   if (items.length === 0 && conversation.stored !== undefined) items.push({ key: "welcome", build: welcome });
-  reconcile(list, items.map((item) => ({ ...item, key: `${conversation.id}/${item.key}` })));
-  renderDock();
-  if (atEnd) scrollToEnd();
+  reconcile(byId("messages", HTMLElement), items.map((item) => ({ ...item, key: `${conversation.id}/${item.key}` })));
 }
 
 const welcome = () => h("div", { class: "welcome" },
@@ -39,79 +24,96 @@ const welcome = () => h("div", { class: "welcome" },
 
 /** @param {Conversation} conversation */
 function itemsOf(conversation) {
-  const { stored, live } = conversation;
+  const { stored, live, ended, turns } = conversation;
   const messages = [...conversation.messages.values()].sort((a, b) => a.id - b.id);
   /** @type {Item[]} */
-  const items = (stored?.warnings ?? []).map((text) => ({ key: text, build: () => notice(text, "warn") }));
+  const items = (stored?.warnings ?? []).map(warningItem);
   if (stored && stored.total > stored.messages.length) {
     items.push({ key: "earlier", build: () => h("button", { type: "button", onclick: () => conversation.showEarlier() }, "Show earlier messages") });
   }
-  const turns = conversation.turns;
+  // A resumed turn's first steps come before any message of its own.
+  const steps = [...turns.flatMap((turn) => turn.steps), ...(live?.steps ?? []).map((step) => ({ ...step, before: step.before ?? live?.firstMessage }))];
+  let [stepsShown, turnsShown] = [0, 0];
+  /** @param {number} id */
+  const addAllBefore = (id) => {
+    for (; stepsShown < steps.length && (steps[stepsShown].before ?? Infinity) <= id; stepsShown++) items.push(stepItem(conversation, steps[stepsShown], stepsShown));
+    for (; turnsShown < turns.length && turns[turnsShown].next_message <= id; turnsShown++) items.push(...turnItems(conversation, turns[turnsShown]));
+  };
   messages.forEach((message, i) => {
-    while (turns.length > 0 && turns[0].next_message <= message.id) items.push(...turns.splice(0, 1).map(turnItem));
+    const next = messages.at(i + 1);
+    addAllBefore(message.id);
     items.push(...(stored?.inserted ?? []).filter(({ before }) => before === message.id).map(insertedItem));
-    const item = messageItem(conversation, message, messages[i - 1], messages[i + 1]);
-    if (item) items.push(item);
+    items.push(...messageItems(conversation, message, messages[i - 1], next));
+    const isLive = message.id >= (live?.firstMessage ?? Infinity);
+    if (next ? !isLive && isPrompt(next) && leftOpen(message, turns) : conversation.cutOff) items.push(cutOffItem(conversation, message.id, !next));
   });
-  items.push(...turns.map(turnItem));
-  if (conversation.cutOff) items.push({ key: "cut off", build: () => notice("This turn was cut off before its end. Send a message to go on.", "warn") });
-  if (live && conversation.busy) items.push(...liveItems(live));
+  addAllBefore(Infinity);
+  items.push(...((live ?? ended)?.warnings ?? []).map(warningItem));
+  if (live && conversation.busy) items.push(...liveItems(conversation, live));
   return items;
 }
+
+/** @type {(text: string) => Item} */
+const warningItem = (text) => ({ key: `warning ${text}`, build: () => notice(text, "warn") });
+
+/**
+ * @param {Conversation} conversation
+ * @param {string} [given] The name of an agent that has taken over.
+ */
+function nameOf(conversation, given) {
+  const name = given || conversation.stored?.agent || agent?.name;
+  return !name || name === "default" ? "agent" : name;
+}
+
+/** @type {(name: string, ...marks: Child[]) => Child} */
+const speaker = (name, ...marks) => h("header", { class: "speaker" }, h("span", { class: "name" }, name), marks);
 
 /**
  * @param {Conversation} conversation
  * @param {Message} message
  * @param {Message} [previous]
  * @param {Message} [next]
- * @returns {Item | undefined}
+ * @returns {Item[]}
  */
-function messageItem(conversation, message, previous, next) {
+function messageItems(conversation, message, previous, next) {
+  const { markdown, questions, busy } = conversation;
   // A result is shown with its call.
   const blocks = message.content.filter(({ type, id }) => type !== "tool_result" || !previous?.content.some((call) => call.id === id));
-  if (blocks.length === 0) return undefined;
+  if (blocks.length === 0) return [];
+  const name = message.role === "assistant" && nameOf(conversation, message.agent);
   const calls = blocks.some(({ type }) => type === "tool_use");
-  const pending = conversation.live?.approvals.length ? "waiting" : conversation.busy ? "running" : "no result";
-  const version = [message.hidden, message.replaced?.length, calls && (next ? [next.hidden, next.replaced?.length] : pending)];
+  const pending = questions.length > 0 ? "waiting" : busy ? "running" : "no result";
+  const parsed = name && blocks.map(({ text }) => text && markdown.progress(text));
+  const version = [name, parsed, message.hidden, message.replaced?.length, calls && (next ? [next.id, next.hidden, next.replaced?.length] : pending)];
 
-  /** @type {(block: Block, index: number) => import("./types").Child} */
+  /** @type {(block: Block, index: number) => Child} */
   const show = (block, index) => {
-    const key = `${conversation.id}/${message.id}/${index}`;
-    if (block.type === "reasoning") return reasoning(key, block.text || "(hidden by the provider)");
-    if (block.type === "tool_use") {
-      const result = next?.content.find(({ type, id }) => type === "tool_result" && id === block.id);
-      return toolCall(key, block, next && result && { block: result, message: next }, next ? "no result" : pending);
-    }
+    const [key, text] = [`${conversation.id}/${message.id}/${index}`, block.text ?? ""];
+    if (block.type === "reasoning") return fold(key, dim("Reasoning"), () => (text ? markdown.show(text) : dim("The provider has hidden it.")));
+    if (block.type === "tool_use") return toolCall(key, block, next, pending);
     if (block.type !== "text") return plainBlock(block);
-    return message.role === "assistant" ? markdown(block.text ?? "") : h("p", { class: "said" }, block.text);
+    return name ? markdown.show(text) : h("p", { class: "said" }, text);
   };
-  return { key: `message ${message.id}`, version, build: () =>
-    h("article", { class: `message ${message.role}${message.hidden ? " trimmed" : ""}`, "aria-label": message.role === "user" ? "You" : "The agent" },
+  return [{ key: `message ${message.id}`, version, build: () =>
+    h("article", { class: `message ${message.role}${message.hidden ? " trimmed" : ""}`, "aria-label": name || "You" },
+      name && speaker(name),
       h("div", { class: "body" }, blocks.map(show), artifactLinks(blocks)),
-      h("div", { class: "marks" }, offloadMark(blocks), editMarks(message))) };
+      h("div", { class: "marks" }, offloadMark(blocks), editMarks(message))) }];
 }
 
 /**
- * @param {string} key
- * @param {string} text
+ * @param {Conversation} conversation
+ * @param {StepRun} step
+ * @param {number} index
+ * @returns {Item}
  */
-const reasoning = (key, text) => fold(key, dim("Reasoning"), () => markdown(text));
-
-/**
- * @param {string} key
- * @param {Block} call
- * @param {Answer | undefined} answer
- * @param {string} pending What to say while there is no answer.
- */
-function toolCall(key, call, answer, pending) {
-  const input = call.json === undefined ? (call.text ?? "") : JSON.stringify(call.json);
-  const status = answer
-    ? [offloadMark([answer.block]), editMarks({ ...answer.message, hidden: false }), answer.block.is_error ? badge("failed", "bad") : badge("done", "good")]
-    : badge(pending);
-  return fold(key, [h("code", { class: "name" }, call.name), h("span", { class: "gist" }, excerpt(input, 120)), status], () => [
-    h("h4", {}, "Arguments"), plainBlock({ ...call, type: "json" }),
-    answer && [h("h4", {}, "Result"), plainBlock(answer.block), artifactLinks([answer.block])],
-  ]);
+function stepItem({ markdown }, step, index) {
+  const { name, text, stop_reason } = step;
+  const [status, tone] = answered(step) ? /** @type {const} */ (["done", "good"])
+    : stop_reason === "error" ? /** @type {const} */ (["failed", "bad"])
+    : stop_reason ? /** @type {const} */ ([stop_reason, "warn"]) : /** @type {const} */ (["running", "accent"]);
+  return { key: `step ${index}`, version: [name, status, text && markdown.progress(text)], build: () =>
+    h("article", { class: "message step", "aria-label": `Step ${name}` }, speaker(name, dim("step"), badge(status, tone)), text && markdown.show(text)) };
 }
 
 /**
@@ -124,28 +126,18 @@ function insertedItem(message) {
 }
 
 /**
- * @param {Turn} turn
- * @returns {Item}
- */
-function turnItem({ started, stop_reason = "", error, cycles = [] }) {
-  const tokens = cycles.reduce((sum, { usage }) => sum + usage.input_tokens + usage.output_tokens, 0);
-  const ending = stop_reason === "interrupted" ? notice("Stopped.")
-    : error ? notice(error, "bad")
-    : !["end_turn", "stop_sequence"].includes(stop_reason) && notice(`The turn stopped early: ${stop_reason}.`, "warn");
-  return { key: `turn ${started}`, build: () => h("footer", { class: "turn" }, ending,
-    h("p", { class: "dim" }, `${count(cycles.length, "cycle")} · ${number(tokens)} tokens · `, linkTo({ tab: "trace", turn: started }, "Trace"))) };
-}
-
-/**
+ * @param {Conversation} conversation
  * @param {LiveTurn} live
  * @returns {Item[]}
  */
-function liveItems({ draft, progress, trace, approvals }) {
-  const doing = progress || (approvals.length > 0 ? "waiting for your answer" : draft.tools.length > 0 ? `calling ${draft.tools.join(", ")}` : "working");
+function liveItems(conversation, { reply, progress, approvals }) {
+  const { markdown } = conversation;
+  const { text, reasoning, tools } = reply;
+  const doing = progress || (approvals.length > 0 ? "waiting for your answer" : tools.length > 0 ? `calling ${tools.join(", ")}` : "working");
+  const build = () => h("article", { class: "message assistant draft" }, speaker(nameOf(conversation, reply.agent)),
+    h("div", { class: "body" }, reasoning && fold("reasoning", dim("Reasoning"), () => h("p", { class: "said" }, reasoning)), text && markdown.show(text)));
   return [
-    ...trace.filter(({ type }) => ["warning", "fallback"].includes(type)).map(({ text = "" }) => ({ key: `warning ${text}`, build: () => notice(text, "warn") })),
-    ...(draft.text || draft.reasoning ? [{ key: "draft", version: draft, build: () => h("article", { class: "message assistant draft" },
-      h("div", { class: "body" }, draft.reasoning && reasoning("draft", draft.reasoning), markdown(draft.text))) }] : []),
+    ...(text || reasoning ? [{ key: "reply", version: [reasoning.length, (text && markdown.progress(text, true)) || text], build }] : []),
     { key: "doing", version: doing, build: () => h("p", { class: "working" }, `${doing}…`) },
   ];
 }

@@ -1,47 +1,61 @@
-// The message box, with its attachments, Send and Stop.
+// The message box, which shows the open conversation's draft, with Send and Stop.
 
-import { scrollToEnd } from "./chat.js";
-import { byId, dim, h } from "./dom.js";
+import { byId, dim, h, reconcile, setText } from "./dom.js";
 import { bytes } from "./format.js";
 import { go } from "./place.js";
+import { scrollToEnd } from "./scroll.js";
 
 /** @import { Conversation } from "./conversation.js" */
+/** @import { Draft } from "./draft.js" */
 
 const form = byId("composer", HTMLFormElement);
 const prompt = byId("prompt", HTMLTextAreaElement);
 const picker = byId("files", HTMLInputElement);
+// Each has a place of its own, so that a second click on one cannot land on the other.
 const stop = byId("stop", HTMLButtonElement);
 const send = byId("send", HTMLButtonElement);
+// A keyboard on the screen has no Shift+Enter.
+const touch = matchMedia("(pointer: coarse)");
 
-/** @type {File[]} */
-let files = [];
+/** Moves the focus from a control that is about to go, unless that would raise a keyboard. */
+export function returnToPrompt() {
+  if (!touch.matches) prompt.focus();
+}
 
 /** @param {() => Conversation} current */
 export function startComposer(current) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const conversation = current();
-    if (!conversation.busy && (prompt.value.trim() || files.length > 0)) void conversation.attempt(() => submit(conversation));
+    if (current().busy) return;
+    void current().send();
+    go({ turn: "" });
+    scrollToEnd();
   });
   prompt.addEventListener("keydown", (event) => {
+    const addsLine = event.shiftKey || (touch.matches && !event.ctrlKey && !event.metaKey);
     // An input method ends a word with Enter too.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+    if (event.key !== "Enter" || addsLine || event.isComposing || event.keyCode === 229) return;
     event.preventDefault();
-    form.requestSubmit();
+    if (!event.repeat) form.requestSubmit(); // it may have been pressed on a button that is gone
   });
-  prompt.addEventListener("input", fit);
+  prompt.addEventListener("input", () => {
+    current().draft.edit({ text: prompt.value });
+    fit();
+  });
   stop.addEventListener("click", () => current().stop());
 
+  /** @param {Iterable<File>} files */
+  const attach = (files) => current().draft.edit({ files: [...current().draft.files, ...files] });
   byId("attach", HTMLElement).addEventListener("click", () => picker.click());
   picker.addEventListener("change", () => {
-    setFiles([...files, ...(picker.files ?? [])]);
+    attach(picker.files ?? []);
     picker.value = "";
   });
   /** @type {(event: Event, data: DataTransfer | null) => void} */
   const take = (event, data) => {
     if (!data?.files.length) return;
     event.preventDefault();
-    setFiles([...files, ...data.files]);
+    attach(data.files);
   };
   // Cells from a spreadsheet come as text and as a picture, and the text is meant.
   prompt.addEventListener("paste", (event) => event.clipboardData?.types.includes("text/plain") || take(event, event.clipboardData));
@@ -50,63 +64,35 @@ export function startComposer(current) {
 }
 
 /** @param {Conversation} conversation */
-export function renderComposer({ busy, problem, result }) {
-  if (document.activeElement === (busy ? send : stop)) prompt.focus();
+export function renderComposer({ id, busy, draft, problem, questions, ended }) {
+  if (prompt.value !== draft.text) {
+    prompt.value = draft.text;
+    fit();
+  }
+  reconcile(byId("attachments", HTMLElement), draft.files.map((file, i) =>
+    ({ key: `${id}/${i}`, version: [file.name, file.size, file.lastModified], build: () => attachment(draft, i) })));
+  if (document.activeElement === (busy ? send : stop)) returnToPrompt();
   stop.hidden = !busy;
-  send.hidden = busy;
-  for (const [id, text] of [["problem", problem], ["announcer", result ? `The turn has ended: ${result.stop_reason}` : ""]]) {
-    const element = byId(id, HTMLElement);
-    if (element.textContent !== text) element.textContent = text;
-  }
-}
-
-/** @param {Conversation} conversation */
-async function submit(conversation) {
-  const [text, attached] = [prompt.value, files];
-  setPrompt("");
-  setFiles([]);
-  go({ turn: "" });
-  scrollToEnd();
-  try {
-    const attachments = await Promise.all(attached.map(async (file) => ({ name: file.name, data: await base64Of(file) })));
-    await conversation.send({ prompt: text, attachments });
-  } catch (error) {
-    setPrompt(text + prompt.value);
-    setFiles([...attached, ...files]);
-    throw error;
-  }
+  send.disabled = busy;
+  prompt.placeholder = !busy && questions.length > 0 ? "A message drops the question" : "Message the agent";
+  setText("problem", problem);
+  setText("announcer", ended?.result ? `The turn has ended: ${ended.result.stop_reason}` : "");
 }
 
 /**
- * @param {File} file
- * @returns {Promise<string>}
+ * @param {Draft} draft
+ * @param {number} index
  */
-function base64Of(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(String(reader.result).split("base64,")[1] ?? "");
-    reader.onerror = () => reject(new Error(`${file.name} cannot be read.`));
-    reader.readAsDataURL(file);
-  });
-}
-
-/** @param {string} text */
-function setPrompt(text) {
-  prompt.value = text;
-  fit();
+function attachment(draft, index) {
+  const { name, size } = draft.files[index];
+  return h("li", { class: "file" }, `${name} `, dim(bytes(size)),
+    h("button", { type: "button", class: "quiet", "aria-label": `Remove ${name}`, onclick: () => {
+      draft.edit({ files: draft.files.toSpliced(index, 1) });
+      returnToPrompt();
+    } }, "×"));
 }
 
 function fit() {
   prompt.style.height = "auto";
-  prompt.style.height = `${prompt.scrollHeight}px`;
-}
-
-/** @param {File[]} chosen */
-function setFiles(chosen) {
-  files = chosen;
-  byId("attachments", HTMLElement).replaceChildren(...files.map((file) => h("li", { class: "file" }, `${file.name} `, dim(bytes(file.size)),
-    h("button", { type: "button", class: "quiet", "aria-label": `Remove ${file.name}`, onclick: () => {
-      setFiles(files.filter((other) => other !== file));
-      prompt.focus();
-    } }, "×"))));
+  if (prompt.value && prompt.scrollHeight) prompt.style.height = `${prompt.scrollHeight}px`;
 }

@@ -1,10 +1,14 @@
-// The open session: what is stored of it, and the turn that is running in it.
+// A session: what is stored of it, its draft, and the turn that is running in it.
 
-import { get, nullIfMissing, readEvents, Refusal, request, sessionPath } from "./api.js";
-import { reason } from "./format.js";
+import { complaint, get, nullIfMissing, readEvents, Refusal, request, sessionPath } from "./api.js";
+import { attachmentsFrom, sentAgain } from "./attachments.js";
+import { Draft } from "./draft.js";
+import { Fetched } from "./fetched.js";
 import { LiveTurn } from "./live.js";
+import { Markdown } from "./markdown.js";
+import { answered, leftOpen, wholeTurns } from "./turns.js";
 
-/** @import { Message, Result, Session, Turn, TurnEvent } from "./types" */
+/** @import { Approval, Message, Session, WholeTurn } from "./types" */
 
 const pageSize = 200;
 const eventStream = "text/event-stream";
@@ -14,137 +18,130 @@ export class Conversation {
   stored;
   /** @type {Map<number, Message>} */
   messages = new Map();
+  /** @type {WholeTurn[]} Those that have ended, or paused. */
+  turns = [];
   /** @type {LiveTurn | undefined} */
   live;
-  problem = "";
-  /** @type {Result | undefined} How the last turn that this page saw ended. */
-  result;
+  /** @type {LiveTurn | undefined} The last that this page saw to its end. */
+  ended;
 
+  #problems = { acting: "", following: "" };
   #wanted = pageSize;
-  #following = false;
   #loads = { asked: 0, shown: 0 };
   /** @type {number | undefined} How many messages there were when no turn was found running. */
   #idleAt;
-  #closed = new AbortController();
-  /** @type {Map<string, TurnEvent[] | null | undefined>} */
-  #traces = new Map();
+  #inView = false;
+  /** @type {AbortController | undefined} */
+  #following;
+  /** @type {AbortController | undefined} The request of a turn that this page began. */
+  #driving;
 
   /**
    * @param {string} id
-   * @param {() => void} changed Called whenever there is something new to show.
-   * @param {() => void} listChanged Called when the list of sessions may have changed.
+   * @param {{changed: () => void, draftChanged: () => void, listChanged: () => void}} page
    */
-  constructor(id, changed, listChanged) {
+  constructor(id, { changed, draftChanged, listChanged }) {
     this.id = id;
     this.path = sessionPath(id);
     this.changed = changed;
     this.listChanged = listChanged;
+    this.draft = new Draft(id, draftChanged);
+    this.fetched = new Fetched(changed);
+    this.markdown = new Markdown(changed);
   }
 
-  /** Stops listening. A running turn goes on. */
-  close() {
-    this.#closed.abort();
+  enter() {
+    this.#inView = true;
+    void this.follow();
   }
 
-  /** The turns that have ended, without mere changes of state. */
-  get turns() {
-    return this.stored?.turns?.filter((turn) => turn.stop_reason) ?? [];
+  /** Stops listening, as a browser has few connections to spare. An upload and a turn go on. */
+  leave() {
+    this.#inView = false;
+    this.#unfollow();
+    if (this.#driving) this.#letGo();
+    else this.live = undefined;
   }
 
-  /** Whether the last turn will never end, as after a crash. Strands records no turn's end, so a reply counts as one. */
-  get cutOff() {
-    const last = this.stored?.messages.at(-1);
-    const replied = last?.role === "assistant" && !last.content.some(({ type }) => type === "tool_use");
-    return !this.live && this.#idleAt === this.stored?.total && this.#endsInMidTurn() && !replied;
-  }
-
-  /** Loads the session, and follows its turns until none is running. */
-  async follow() {
-    if (this.#following) return;
-    this.#following = true;
-    const { signal } = this.#closed;
-    for (let failures = 0; !signal.aborted; ) {
-      try {
-        await this.#load();
-        if (failures > 0) this.problem = "";
-        if (this.result) this.live = undefined;
-        this.changed();
-        const response = this.stored && (await request(`${this.path}/events`, { signal, accept: eventStream }).catch(nullIfMissing));
-        if (response?.status !== 200) {
-          const total = this.stored?.total;
-          if (this.#endsInMidTurn()) await this.#load(); // it may have ended just now
-          this.#idleAt = total;
-          break;
-        }
-        failures = 0;
-        await this.#listen(response);
-      } catch (error) {
-        this.problem = reason(error);
-        if (error instanceof Refusal && error.status < 500 && error.status !== 409) break;
-        this.changed();
-        await new Promise((resolve) => setTimeout(resolve, Math.min(++failures, 5) * 1000));
-      }
-    }
-    this.#following = false;
-    this.live = undefined;
-    this.changed();
+  get problem() {
+    return this.#problems.acting || this.#problems.following || this.draft.problem;
   }
 
   /** Whether Send has to wait. */
   get busy() {
-    return this.live !== undefined && !this.result;
+    return this.live !== undefined && !this.live.result;
+  }
+
+  /** @returns {Approval[]} */
+  get questions() {
+    if (this.busy) return this.live?.approvals ?? [];
+    return ((this.live?.result ?? this.stored)?.pending ?? []).map(({ question, ...rest }) => ({ ...rest, text: question }));
+  }
+
+  /** The stored turn that the live one goes on with, if it does. */
+  get resumed() {
+    const last = this.turns.at(-1);
+    return this.live && !this.live.prompted && last && !answered(last) ? last : undefined;
+  }
+
+  /** Whether the last turn will never end by itself, as after a crash. */
+  get cutOff() {
+    return !this.live && this.#idleAt === this.stored?.total && this.#endsInMidTurn();
+  }
+
+  /** Loads the session, and follows its turns until none is running. */
+  async follow() {
+    if (!this.#inView || this.#following || this.#driving) return;
+    const { signal } = (this.#following = new AbortController());
+    for (let failures = 0; !signal.aborted; ) {
+      try {
+        if (!(await this.#followOne(signal))) break;
+        failures = 0;
+      } catch (error) {
+        if (signal.aborted) break;
+        this.#problems.following = complaint(error);
+        if (error instanceof Refusal && error.status < 500 && error.status !== 409) break;
+        this.changed();
+        await new Promise((resolve) => setTimeout(resolve, Math.min(++failures, 3) * 1000));
+      }
+    }
+    if (signal.aborted) return;
+    this.#following = this.live = undefined;
+    this.changed();
+  }
+
+  /** Sends the draft. That gives up a question only if the user sees one. */
+  async send() {
+    if (this.draft.restored) await this.draft.restored;
+    if (this.busy || this.draft.empty) return;
+    const [content, cancel_pending] = [this.draft.take(), this.questions.length > 0];
+    const body = async () => ({ prompt: content.text, attachments: await attachmentsFrom(content.files), cancel_pending });
+    const { firstMessage, result } = await this.#drive("turns", body, () => this.draft.sent());
+    if (firstMessage === undefined && result?.stop_reason !== "paused") this.draft.putBack(content);
+  }
+
+  /** Goes on with the last turn. A prompt that the host has left out of the conversation is sent again. */
+  async retry() {
+    const prompt = this.cutOff ? undefined : this.messages.get(this.turns.at(-1)?.first_message ?? NaN);
+    if (this.busy) return;
+    await (prompt?.hidden_by === "host" ? this.#drive("turns", () => sentAgain(prompt)) : this.#drive("resume", () => ({})));
   }
 
   /**
-   * Starts a turn, and resolves when the server has taken it or refused it.
-   * @param {{prompt: string, attachments: {name: string, data: string}[]}} turn
+   * @param {string} question Its id.
+   * @param {string} answer
    */
-  async send(turn) {
-    while (this.#following && !this.busy) {
-      if (this.problem) throw new Error(this.problem);
-      await new Promise((resolve) => setTimeout(resolve, 20));
-    }
-    if (this.busy) throw new Error("Another turn is running in this session.");
-    this.#following = true;
-    this.#begin();
-    this.problem = "";
-    this.changed();
-    const resume = () => {
-      this.#following = false;
-      void this.follow();
-    };
-    try {
-      const body = JSON.stringify(turn);
-      const response = await request(`${this.path}/turns`, { method: "POST", body, signal: this.#closed.signal, accept: eventStream });
-      void this.#listen(response).then(resume);
-    } catch (error) {
-      this.live = undefined;
-      this.#following = false;
-      throw error;
-    }
-  }
-
-  /**
-   * Runs what the user asked for, and shows its failure.
-   * @param {() => Promise<unknown>} action
-   */
-  async attempt(action) {
-    this.problem = "";
-    await action().catch((error) => (this.problem = reason(error)));
-    this.changed();
+  async answer(question, answer) {
+    if (!this.questions.some(({ id }) => id === question)) return;
+    if (!this.busy) await this.#drive("resume", () => ({ answers: { [question]: answer } }));
+    else await this.#attempt(() => request(`${this.path}/approvals/${encodeURIComponent(question)}`, { method: "POST", body: JSON.stringify({ answer }) }));
   }
 
   stop() {
-    return this.attempt(() => request(`${this.path}/cancel`, { method: "POST" }));
-  }
-
-  /**
-   * @param {string} approval
-   * @param {string} answer
-   */
-  answer(approval, answer) {
-    const body = JSON.stringify({ answer });
-    return this.attempt(() => request(`${this.path}/approvals/${encodeURIComponent(approval)}`, { method: "POST", body }));
+    if (!this.live?.started) this.#driving?.abort();
+    return this.#attempt(() => request(`${this.path}/cancel`, { method: "POST" }).catch((error) => {
+      if (!(error instanceof Refusal) || (this.busy && this.live?.started)) throw error; // otherwise it has stopped already
+    }));
   }
 
   /**
@@ -160,61 +157,115 @@ export class Conversation {
 
   showEarlier() {
     this.#wanted += pageSize;
-    return this.attempt(() => this.#load());
+    return this.#attempt(() => this.#load());
   }
 
   /**
-   * @param {Turn} turn
-   * @returns {TurnEvent[] | null | undefined} Null if it has no trace, and undefined while that is being fetched.
+   * Runs what the user asked for, and shows its failure.
+   * @param {() => Promise<unknown>} action
    */
-  traceOf({ started }) {
-    if (!this.#traces.has(started)) {
-      this.#traces.set(started, undefined);
-      void get(`${this.path}/trace?turn=${encodeURIComponent(started)}`, this.#closed.signal)
-        .catch(nullIfMissing)
-        .catch((error) => void (this.problem = reason(error)))
-        .then((trace) => {
-          this.#traces.set(started, trace?.events ?? null);
-          this.changed();
-        });
+  async #attempt(action) {
+    this.#problems.acting = "";
+    await action().catch((error) => (this.#problems.acting = complaint(error)));
+    this.changed();
+  }
+
+  /**
+   * Starts or resumes a turn, and listens to it. Its questions pause it, so none is lost with the page.
+   * @param {"turns" | "resume"} route
+   * @param {() => object | Promise<object>} content
+   * @param {() => void} [taken] Called once the turn has started.
+   */
+  async #drive(route, content, taken) {
+    this.#unfollow();
+    const { signal } = (this.#driving = new AbortController());
+    const [behind, live] = [this.live !== undefined, (this.live = new LiveTurn())];
+    Object.assign(live, { prompted: route === "turns", progress: "sending", warnings: route === "resume" ? [...(this.ended?.warnings ?? [])] : [] });
+    this.ended = undefined;
+    this.changed();
+    await this.#attempt(async () => {
+      if (behind) await this.#load();
+      const body = JSON.stringify({ ...(await content()), pause: true });
+      await this.#listen(await request(`${this.path}/${route}`, { method: "POST", body, signal, accept: eventStream }), live, taken);
+    });
+    if (this.#driving?.signal !== signal) return live;
+    if (!live.started || !this.#inView) this.live = undefined;
+    this.#driving = undefined;
+    void this.follow();
+    return live;
+  }
+
+  /** Stops listening to a turn that is out of view, once it has all that the user gave it. */
+  #letGo() {
+    if (!this.#inView && this.live?.started && (this.live.firstMessage !== undefined || !this.live.prompted)) this.#driving?.abort();
+  }
+
+  #unfollow() {
+    this.#following?.abort();
+    this.#following = undefined;
+  }
+
+  /**
+   * @param {AbortSignal} signal
+   * @returns {Promise<boolean>} Whether a turn was running.
+   */
+  async #followOne(signal) {
+    await this.#load();
+    signal.throwIfAborted();
+    if (this.live?.result) this.live = undefined;
+    this.changed();
+    const response = this.stored && (await request(`${this.path}/events`, { signal, accept: eventStream }).catch(nullIfMissing));
+    signal.throwIfAborted();
+    this.#problems.following = "";
+    if (response?.status === 200) {
+      this.ended = undefined;
+      await this.#listen(response, (this.live = new LiveTurn()));
+      return true;
     }
-    return this.#traces.get(started);
+    const total = this.stored?.total;
+    if (this.#endsInMidTurn()) await this.#load(); // it may have ended just now
+    this.#idleAt = total;
+    return false;
   }
 
   async #load() {
     const number = ++this.#loads.asked;
     /** @type {Session | null} */
-    const stored = await get(`${this.path}?last=${this.#wanted}`, this.#closed.signal).catch(nullIfMissing);
+    const stored = await get(`${this.path}?last=${this.#wanted}`).catch(nullIfMissing);
+    const turns = wholeTurns(stored?.turns);
+    const replies = stored?.messages.filter(({ role }) => role === "assistant").flatMap(({ content }) => content) ?? [];
+    await this.markdown.prepare([...replies, ...turns.flatMap(({ steps }) => steps)].flatMap(({ text }) => text || []));
     if (number < this.#loads.shown) return;
     this.#loads.shown = number;
-    const streamed = this.busy ? [...this.messages] : [];
-    this.stored = stored;
-    this.messages = new Map([...streamed, ...(stored?.messages ?? []).map((message) => /** @type {const} */ ([message.id, message]))]);
+    const streamed = this.busy ? this.messages : new Map();
+    [this.stored, this.turns, this.messages] = [stored, turns, streamed];
+    // Who wrote a message is stored only later.
+    for (const message of stored?.messages ?? []) this.messages.set(message.id, { agent: streamed.get(message.id)?.agent, ...message });
   }
 
   #endsInMidTurn() {
-    return (this.stored?.messages.at(-1)?.id ?? -1) >= (this.turns.at(-1)?.next_message ?? 0);
+    const last = this.stored?.messages.at(-1);
+    return last !== undefined && !this.stored?.pending && leftOpen(last, this.turns.filter(({ stop_reason }) => stop_reason !== "paused"));
   }
 
-  #begin() {
-    this.result = undefined;
-    return (this.live = new LiveTurn());
-  }
-
-  /** @param {Response} response A turn's events, from its start. */
-  async #listen(response) {
-    const live = this.#begin();
+  /**
+   * @param {Response} response A turn's events, from its start.
+   * @param {LiveTurn} live
+   * @param {() => void} [taken]
+   */
+  async #listen(response, live, taken) {
     await readEvents(response, (name, data) => {
-      if (name === "result") this.result = data;
-      else if (name === "approval") live.approvals.push(data);
-      else if (name === "approval_end") live.approvals = live.approvals.filter(({ id }) => id !== data.id);
-      else live.take(data);
-      if (name === "message") this.messages.set(data.message.id, this.messages.get(data.message.id) ?? data.message);
-      if (name === "result" || (name === "message" && data.message.id === live.firstMessage)) this.listChanged();
+      live.take(name, data);
+      const isFirst = name === "message" && data.message.id === live.firstMessage;
+      if (name === "turn_start") taken?.();
+      if (name === "message") this.messages.set(data.message.id, { ...data.message, ...this.messages.get(data.message.id), agent: data.agent });
+      if ((live.prompted ? isFirst : name === "turn_start") || ["approval", "approval_end", "result"].includes(name)) this.listChanged();
       // A new session has state that no event tells of. If this fails, the turn's end brings it.
-      if (name === "request" && !this.stored) this.#load().then(this.changed, () => {});
+      if (isFirst && !this.stored) this.#load().then(this.changed, () => {});
+      if (name === "result") this.ended = live;
       // One that never started left no record to say why.
-      if (name === "result" && !live.started) this.problem = data.error ?? "";
+      if (name === "result" && !live.started) this.#problems.acting = data.error ?? "";
+      this.#letGo();
       this.changed();
     }).catch(() => {}); // follow comes back for a stream that broke
   }

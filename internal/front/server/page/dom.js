@@ -40,6 +40,29 @@ export function byId(id, kind) {
   return element;
 }
 
+/**
+ * Leaves the same text alone, as a screen reader would say it again.
+ * @param {string} id
+ * @param {string} text
+ */
+export function setText(id, text) {
+  const element = byId(id, HTMLElement);
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Keeps the second click of a double click from whatever the first has put under the pointer. */
+export function guardDoubleClicks() {
+  /** @type {Element | null} */
+  let first = null;
+  addEventListener("click", (event) => {
+    const control = event.target instanceof Element ? event.target.closest("button, a") : null;
+    if (event.detail === 1) first = control;
+    if (event.detail < 2 || !control || control === first) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
+}
+
 /** @type {WeakMap<Element, Map<string, {version: string, element: Element}>>} */
 const built = new WeakMap();
 
@@ -113,6 +136,19 @@ export const dim = (text) => h("span", { class: "dim" }, text);
 
 /** @param {string} text */
 export const empty = (text) => h("p", { class: "empty" }, text);
+
+/** @param {HTMLTableElement} table */
+export const scrolling = (table) => h("div", { class: "table", tabindex: "0", role: "group", "aria-label": "A table" }, table);
+
+/**
+ * @param {Blob} blob
+ * @param {string} name
+ */
+export function download(blob, name) {
+  const href = URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
 
 const shownAtOnce = 50_000;
 

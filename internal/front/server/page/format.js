@@ -21,11 +21,14 @@ export function duration(nanoseconds = 0) {
   return ms >= 1000 ? `${(ms / 1000).toFixed(1)} s` : `${ms.toFixed(ms < 10 ? 2 : 0)} ms`;
 }
 
-/** @param {string} time */
-export function when(time) {
+/**
+ * @param {string} time
+ * @param {"short" | "medium"} [timeStyle]
+ */
+export function when(time, timeStyle = "short") {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium", timeStyle: "short" });
+  return date.toLocaleString(undefined, today ? { timeStyle } : { dateStyle: "medium", timeStyle });
 }
 
 /**

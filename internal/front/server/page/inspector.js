@@ -1,7 +1,8 @@
 // The inspector's tabs.
 
+import { agent } from "./agent.js";
 import { artifactItems } from "./tab-artifacts.js";
-import { pluginItems, swapFailed } from "./tab-plugins.js";
+import { pluginItems } from "./tab-plugins.js";
 import { stateItems } from "./tab-state.js";
 import { tokenItems } from "./tab-tokens.js";
 import { traceItems } from "./tab-trace.js";
@@ -40,7 +41,7 @@ export function renderInspector(conversation) {
     button.setAttribute("aria-selected", String(i === at));
     button.tabIndex = i === at ? 0 : -1;
   });
-  byId("tab-plugins", HTMLElement).classList.toggle("troubled", swapFailed());
+  byId("tab-plugins", HTMLElement).classList.toggle("troubled", Boolean(agent?.swap_error));
   const panel = byId("panel", HTMLElement);
   if (panel.getAttribute("aria-labelledby") !== buttons[at].id) panel.scrollTop = 0;
   panel.setAttribute("aria-labelledby", buttons[at].id);

@@ -1,131 +1,133 @@
-// Markdown's blocks, as elements. HTML in the text stays text, and so does
-// whatever is not recognized. A block that is still being streamed may lack its end.
+// Markdown, which the server parses into trees. Until a text's tree has come, the
+// tree of its start is shown, as in a stream, or else the text as it is.
 
-import { h, preformatted } from "./dom.js";
-import { inline } from "./markdown-inline.js";
+import { Refusal, request } from "./api.js";
+import { h, preformatted, scrolling } from "./dom.js";
 
-/** @import { Child } from "./types" */
-/** @typedef {(lines: string[], at: number, depth: number) => [Child, next: number] | undefined} Rule */
+/** @import { Child, Tree } from "./types" */
 
-// Past these, text is shown plainly, so that none can freeze the page.
+// The server's limits, for text of three bytes a character.
 const maxLength = 200_000;
-const maxDepth = 12;
-const maxColumns = 50;
+const maxTexts = 500;
+const maxBatch = 300_000;
+const restMs = 50;
+const retryMs = 2000;
+const patienceMs = 1000;
 
-const fence = /^( {0,3})(`{3,}(?=[^`]*$)|~{3,})/;
-const heading = /^ {0,3}(#{1,6}) +(\S.*)/;
-const bullet = /^( *)([-*+]|\d{1,9}[.)])( +|$)/;
-const quote = /^ {0,3}> ?/;
+/** @param {number} ms */
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** @param {string} text */
-export function markdown(text) {
-  const lines = text.split(/\r?\n/).map((line) => line.replace(/^\t+/, (tabs) => "    ".repeat(tabs.length)));
-  return h("div", { class: "markdown" }, text.length > maxLength ? preformatted(text) : blocks(lines, 0));
+const tags = /** @type {const} */ ([
+  "p", "h3", "h4", "h5", "h6", "blockquote", "ul", "ol", "li", "hr", "pre", "code", "em", "strong", "del", "a",
+  "table", "thead", "tbody", "tr", "th", "td",
+]);
+
+/** The trees of one conversation. */
+export class Markdown {
+  /** @type {Map<string, Tree | null>} Null for a text that is past a limit. */
+  #trees = new Map();
+  /** @type {Set<string>} */
+  #wanted = new Set();
+  /** The reply that is being streamed, and the last part of it that was parsed. */
+  #stream = { newest: "", parsed: "" };
+  #working = false;
+
+  /** @param {() => void} changed */
+  constructor(changed) {
+    this.changed = changed;
+  }
+
+  /**
+   * Asks for a text's tree, and returns how much of the text can be shown as Markdown now.
+   * @param {string} text
+   * @param {boolean} [growing] Whether a longer text is about to replace it.
+   */
+  progress(text, growing = false) {
+    if (text.length > maxLength) return 0;
+    if (growing && text !== this.#stream.newest) {
+      this.#wanted.delete(this.#stream.newest);
+      this.#stream.newest = text;
+    } else if (!growing && text === this.#stream.parsed) this.#stream = { newest: "", parsed: "" }; // so its tree is kept
+    if (!this.#trees.has(text) && this.#wanted.add(text)) void this.#work();
+    return this.#shownOf(text).length;
+  }
+
+  /** @param {string} text */
+  show(text) {
+    const tree = this.#trees.get(this.#shownOf(text));
+    return h("div", { class: "markdown" }, tree ? tree.map(build) : text.length > maxLength ? preformatted(text) : h("p", {}, text));
+  }
+
+  /**
+   * Parses texts ahead of showing them, so that nothing jumps. What fails or is slow follows later.
+   * @param {string[]} texts
+   */
+  async prepare(texts) {
+    const lacking = new Set(texts.filter((text) => text.length <= maxLength && !this.#trees.has(text)));
+    const late = sleep(patienceMs).then(() => false);
+    while (lacking.size > 0 && (await Promise.race([this.#parse(takeBatch(lacking)), late])));
+  }
+
+  /** @param {string} text */
+  #shownOf(text) {
+    if (this.#trees.has(text)) return text;
+    return text.length <= maxLength && text.startsWith(this.#stream.parsed) ? this.#stream.parsed : "";
+  }
+
+  async #work() {
+    if (this.#working) return;
+    this.#working = true;
+    await Promise.resolve(); // the rest of this frame's texts go along
+    while (this.#wanted.size > 0) {
+      const [batch, stream, { newest }] = [takeBatch(this.#wanted), this.#stream, this.#stream];
+      const parsed = await this.#parse(batch);
+      if (batch.includes(newest) || !parsed) {
+        this.#trees.delete(stream.parsed);
+        stream.parsed = parsed ? newest : "";
+      }
+      this.changed();
+      await sleep(parsed ? restMs : retryMs);
+      for (const text of this.#wanted) if (this.#trees.has(text)) this.#wanted.delete(text);
+    }
+    this.#working = false;
+  }
+
+  /** @param {string[]} texts */
+  async #parse(texts) {
+    try {
+      const { trees } = await (await request("v1/markdown", { method: "POST", body: JSON.stringify({ texts }) })).json();
+      texts.forEach((text, i) => this.#trees.set(text, trees[i]));
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 413)) return false;
+      for (const text of texts) this.#trees.set(text, null);
+    }
+    return true;
+  }
+}
+
+/** @param {Set<string>} texts */
+function takeBatch(texts) {
+  const batch = [];
+  let length = 0;
+  for (const text of texts) {
+    if (batch.length === maxTexts || (length += text.length) > maxBatch) break;
+    batch.push(text);
+    texts.delete(text);
+  }
+  return batch;
 }
 
 /**
- * @param {string[]} lines
- * @param {number} depth
- * @returns {Child[]}
+ * @param {Tree[number]} node
+ * @returns {Child}
  */
-function blocks(lines, depth) {
-  /** @type {Child[]} */
-  const found = [];
-  /** @type {string[]} */
-  let paragraph = [];
-  const endParagraph = () => {
-    if (paragraph.length > 0) found.push(h("p", {}, inline(paragraph.join("\n"))));
-    paragraph = [];
-  };
-  for (let at = 0; at < lines.length; ) {
-    let block;
-    for (const rule of depth < maxDepth ? rules : []) block ??= rule(lines, at, depth);
-    if (block || lines[at].trim() === "") endParagraph();
-    else paragraph.push(lines[at].trim());
-    if (block) found.push(block[0]);
-    at = block ? block[1] : at + 1;
+function build(node) {
+  if (typeof node === "string") return node;
+  const { href = "", title, align, start, children = [] } = node;
+  const [tag, content] = [tags.find((known) => known === node.tag), children.map(build)];
+  if (tag === "a" && /^(https?|mailto):/i.test(href)) {
+    return h("a", { href, title: title ? `${title}\n${href}` : href, target: "_blank", rel: "noopener noreferrer nofollow" }, content);
   }
-  endParagraph();
-  return found;
+  if (tag === "table") return scrolling(h(tag, {}, content));
+  return tag && tag !== "a" ? h(tag, { class: align, start, tabindex: tag === "pre" && "0" }, content) : content;
 }
-
-/**
- * Returns the first line from `at` on that does not belong.
- * @param {string[]} lines
- * @param {number} at
- * @param {(line: string) => boolean} belongs
- */
-function endOf(lines, at, belongs) {
-  while (at < lines.length && belongs(lines[at])) at++;
-  return at;
-}
-
-/** @param {string} line */
-const indentOf = (line) => line.length - line.trimStart().length;
-
-/** @type {Rule} */
-function code(lines, at) {
-  const [, indent, marks] = fence.exec(lines[at]) ?? [];
-  if (!marks) return;
-  const end = endOf(lines, at + 1, (line) => !line.trim().startsWith(marks) || /[^`~]/.test(line.trim()));
-  const text = lines.slice(at + 1, end).map((line) => line.slice(Math.min(indent.length, indentOf(line))));
-  return [h("pre", { tabindex: "0" }, h("code", {}, text.join("\n"))), end + 1];
-}
-
-/** @type {Rule} */
-function title(lines, at) {
-  const [, marks, text] = heading.exec(lines[at]) ?? [];
-  if (!marks) return;
-  // The page's own headings come first.
-  const tags = /** @type {const} */ (["h3", "h4", "h5"]);
-  return [h(tags[marks.length - 1] ?? "h6", {}, inline(text.trim())), at + 1];
-}
-
-/** @type {Rule} */
-function divider(lines, at) {
-  return /^(-{3,}|\*{3,}|_{3,})$/.test(lines[at].replaceAll(" ", "")) ? [h("hr"), at + 1] : undefined;
-}
-
-/** @type {Rule} */
-function quotation(lines, at, depth) {
-  const end = endOf(lines, at, (line) => quote.test(line));
-  if (end === at) return;
-  return [h("blockquote", {}, blocks(lines.slice(at, end).map((line) => line.replace(quote, "")), depth + 1)), end];
-}
-
-/** @type {Rule} */
-function list(lines, at, depth) {
-  const [, , first] = bullet.exec(lines[at]) ?? [];
-  if (!first) return;
-  const ordered = first.length > 1;
-  const items = [];
-  for (let match; (match = bullet.exec(lines[at] ?? "")) && match[2].length > 1 === ordered; ) {
-    const [marker, indent] = match;
-    const end = endOf(lines, at + 1, (line) => line.trim() === "" || indentOf(line) >= indent.length + 2);
-    const rest = lines.slice(at + 1, end).map((line) => line.slice(Math.min(marker.length, indentOf(line))));
-    const opening = lines[at].slice(marker.length).replace(/^\[ \] /, "☐ ").replace(/^\[x\] /i, "☑ ");
-    items.push(h("li", {}, blocks([opening, ...rest], depth + 1)));
-    at = end;
-  }
-  return [ordered ? h("ol", { start: first.slice(0, -1) }, items) : h("ul", {}, items), at];
-}
-
-/** @param {string} line */
-const cellsOf = (line) => line.trim().replace(/^\||(?<!\\)\|$/g, "").split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
-
-/** @type {Rule} */
-function table(lines, at) {
-  if (!lines[at].includes("|") || !lines[at + 1]?.includes("|")) return;
-  const columns = cellsOf(lines[at + 1]);
-  if (columns.length > maxColumns || !columns.every((column) => /^:?-+:?$/.test(column))) return;
-  /** @type {(tag: "th" | "td", line: string) => Child} */
-  const row = (tag, line) => h("tr", {}, cellsOf(line).map((cell, i) => {
-    const alignment = columns[i]?.endsWith(":") && (columns[i].startsWith(":") ? "center" : "right");
-    return h(tag, { class: alignment }, inline(cell));
-  }));
-  const end = endOf(lines, at + 2, (line) => line.includes("|"));
-  const body = h("tbody", {}, lines.slice(at + 2, end).map((line) => row("td", line)));
-  return [h("div", { class: "table", tabindex: "0" }, h("table", {}, h("thead", {}, row("th", lines[at])), body)), end];
-}
-
-const rules = [code, title, divider, quotation, list, table];

@@ -9,11 +9,27 @@ import { h } from "./dom.js";
 export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 /** @param {Place} change An empty value takes that part away. */
-export function addressOf(change) {
+function addressOf(change) {
   const now = place();
-  const kept = change.session === undefined || change.session === now.session ? now : { tab: now.tab };
+  const kept = change.session === undefined || change.session === now.session ? now : {};
   const parts = Object.entries({ ...kept, ...change }).flatMap(([name, value]) => (value ? [[name, value]] : []));
   return `#${new URLSearchParams(parts)}`;
+}
+
+let last = place();
+let arrive = () => {};
+
+/** The inspector's tab is the user's choice, so it stays when the session changes, by Back too. */
+function moved() {
+  if (place().session !== last.session) history.replaceState(null, "", addressOf({ tab: last.tab ?? place().tab }));
+  last = place();
+  arrive();
+}
+
+/** @param {() => void} listener */
+export function onMove(listener) {
+  arrive = listener;
+  addEventListener("hashchange", moved);
 }
 
 /**
@@ -21,8 +37,9 @@ export function addressOf(change) {
  * @param {Place} change
  */
 export function go(change) {
-  if (change.session && change.session !== place().session && place().session) location.hash = addressOf(change);
-  else location.replace(addressOf(change));
+  const isStep = change.session && change.session !== place().session && place().session;
+  history[isStep ? "pushState" : "replaceState"](null, "", addressOf(change));
+  moved();
 }
 
 /**

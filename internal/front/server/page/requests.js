@@ -29,16 +29,13 @@ export function partsOf({ ids, edited = [] }, log) {
 
 /** @param {Part[]} parts */
 export function tally(parts) {
-  const total = { sent: 0, trimmed: 0, offloaded: 0, saved: 0 };
+  const total = { sent: 0, trimmed: 0, offloaded: 0 };
   for (const part of parts) {
     if ("from" in part) {
       total.trimmed += part.to - part.from + 1;
-      continue;
-    }
-    total.sent++;
-    for (const { saved } of offloadsIn(part.message?.content)) {
-      total.offloaded++;
-      total.saved += saved;
+    } else {
+      total.sent++;
+      total.offloaded += offloadsIn(part.message?.content).length;
     }
   }
   return total;

@@ -2,7 +2,7 @@
 
 import { get, nullIfMissing, request } from "./api.js";
 import { imageTypes, picture } from "./blocks.js";
-import { append, dim, empty, h, notice, preformatted } from "./dom.js";
+import { append, dim, download, empty, h, notice, preformatted } from "./dom.js";
 import { bytes, reason, when } from "./format.js";
 import { linkTo, place } from "./place.js";
 
@@ -24,7 +24,12 @@ export function artifactItems(conversation) {
 /** @param {() => Promise<import("./types").Child>} load */
 function later(load) {
   const section = h("section");
-  load().then((content) => append(section, content), (error) => section.append(notice(reason(error), "bad")));
+  const attempt = () => {
+    section.replaceChildren();
+    load().then((content) => append(section, content), (error) =>
+      section.append(notice(reason(error), "bad"), h("button", { type: "button", onclick: attempt }, "Try again")));
+  };
+  attempt();
   return section;
 }
 
@@ -49,14 +54,4 @@ async function viewer(path, reference) {
   const text = await blob.text();
   const binary = text.startsWith("%PDF-") || text.slice(0, 8000).includes("\0");
   return h("div", { id: "viewer" }, head, binary ? empty("This is not text. Download it to open it.") : preformatted(text));
-}
-
-/**
- * @param {Blob} blob
- * @param {string} name
- */
-function download(blob, name) {
-  const href = URL.createObjectURL(new Blob([blob], { type: "application/octet-stream" }));
-  h("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,30 +1,16 @@
-// The Plugins tab, and the agent's name in the header.
+// The Plugins tab.
 
-import { get } from "./api.js";
-import { badge, byId, dim, empty, h, preformatted } from "./dom.js";
+import { agent } from "./agent.js";
+import { badge, dim, empty, h, preformatted } from "./dom.js";
 import { when } from "./format.js";
 
-/** @import { Agent, Item, Plugin } from "./types" */
-
-/** @type {Agent | undefined} */
-let agent;
-
-export const swapFailed = () => Boolean(agent?.swap_error);
-
-export async function refreshAgent() {
-  // The conversation reports a server that cannot be reached.
-  agent = await get("v1/plugins").catch(() => agent);
-  if (!agent) return;
-  const model = agent.scripted ? "a scripted model: its replies come from a file" : agent.model;
-  const [header, text] = [byId("agent", HTMLElement), `${agent.name} · ${model}`];
-  if (header.textContent !== text) header.textContent = text;
-}
+/** @import { Item, Plugin } from "./types" */
 
 /** @returns {Item[]} */
 export function pluginItems() {
   if (!agent) return [];
   const { plugins, loaded, swap_error } = agent;
-  return [{ key: "plugins", version: agent, build: () => h("section", {},
+  return [{ key: "plugins", version: [plugins, loaded, swap_error], build: () => h("section", {},
     swap_error && h("div", { id: "swap-error", class: "notice bad", role: "alert" },
       h("strong", {}, "The last swap failed, so the plugins below still run."), preformatted(swap_error)),
     h("h2", {}, "Plugins", dim(`in the order they run, loaded ${when(loaded)}`)),
@@ -32,7 +18,7 @@ export function pluginItems() {
 }
 
 /** @param {Plugin} plugin */
-function card({ name, kind, source, sha256, version, description, tools, hooks, grants }) {
+function card({ name, kind, source, sha256, version, description, tools, hooks, grants, config, changed, changed_at }) {
   const granted = Object.entries(grants).map(([grant, what]) =>
     `${grant.replace("_", " ")}: ${(Array.isArray(what) ? what : Object.entries(what).map(([inside, outside]) => `${inside} (${outside})`)).join(", ")}`);
   const facts = {
@@ -44,7 +30,9 @@ function card({ name, kind, source, sha256, version, description, tools, hooks, 
   };
   return h("article", { class: "card plugin" },
     h("h3", {}, name, badge(kind)),
+    changed && changed_at && h("p", { class: "changed" }, badge(changed[0] === "added" ? "added" : `${changed.join(" and ")} changed`, "accent"), " ", dim(when(changed_at, "medium"))),
     description && h("p", { class: "dim" }, description),
     h("dl", {}, Object.entries(facts).filter(([, lines]) => lines[0]).map(([term, lines]) =>
-      [h("dt", {}, term), h("dd", {}, lines.map((line) => h("div", {}, line)))])));
+      [h("dt", {}, term), h("dd", {}, lines.map((line) => h("div", {}, line)))]),
+    config && [h("dt", {}, "Config"), h("dd", {}, preformatted(JSON.stringify(config, null, 2)))]));
 }

@@ -17,20 +17,27 @@ import { partsOf, tally } from "./requests.js";
  * @returns {Item[]}
  */
 export function traceItems(conversation) {
-  const { turns, live, messages } = conversation;
-  const turn = turns.find(({ started }) => started === place().turn) ?? (live ? undefined : turns.at(-1));
-  if (!turn && !live) return [{ key: "none", build: () => empty("Each turn's requests and plugin decisions appear here.") }];
-  const events = turn ? conversation.traceOf(turn) : live?.trace;
-  const first = turn?.first_message ?? live?.firstMessage;
+  const { turns, live, resumed, messages } = conversation;
+  const named = turns.find(({ started }) => started === place().turn) ?? (live ? resumed : turns.at(-1));
+  if (!named && !live) return [{ key: "none", build: () => empty("Each turn's requests and plugin decisions appear here.") }];
+  const isLive = named === resumed && live;
+  const parts = (named?.parts ?? []).map((started) => conversation.fetched.get(`${conversation.path}/trace?turn=${encodeURIComponent(started)}`));
+  const events = [...parts.flatMap(({ value }) => value?.events ?? []), ...(isLive ? live.trace : [])];
+  const first = named?.first_message ?? live?.firstMessage;
+  const { error } = parts.find((part) => part.error) ?? {};
 
   /** @type {Item[]} */
-  const items = [{ key: "picker", version: [turns.length, turn?.started, !live], build: () => picker(conversation, turn) }];
-  if (events === null) items.push({ key: "missing", build: () => empty("This turn has no trace: only turns that the server runs keep one.") });
-  stagesOf(events ?? []).forEach(({ title, steps }, i) => items.push({
+  const items = [{ key: "picker", version: [turns.length, named?.started, !live, !resumed], build: () => picker(conversation, isLive ? undefined : named) }];
+  if (error) items.push({ key: "failed", version: error, build: () => notice(`The trace did not load: ${error} Trying again…`, "bad") });
+  if (parts.some(({ value }) => value === null)) {
+    const subject = events.length > 0 ? "A part of this turn" : "This turn";
+    items.push({ key: "missing", version: subject, build: () => empty(`${subject} has no trace: only turns that the server runs keep one.`) });
+  }
+  stagesOf(events).forEach(({ title, steps, shared }, i) => items.push({
     key: `stage ${i}`,
-    version: [turn?.started, steps.length, steps.at(-1)?.event.type, conversation.stored?.messages.length],
+    version: [first, named?.started, title, steps.length, steps.at(-1)?.event.type, conversation.stored?.messages.length],
     build: () => h("section", { class: "stage" }, h("h2", {}, title),
-      h("ol", { class: "rows" }, steps.map((step, j) => stepRow(step, `${conversation.id}/${first}/${step.event.cycle ?? `${i}/${j}`}`, messages)))),
+      h("ol", { class: "rows" }, steps.map((step, j) => stepRow(step, `${conversation.id}/${first}/${i}/${j}`, messages, shared)))),
   }));
   return items;
 }
@@ -39,7 +46,7 @@ export function traceItems(conversation) {
  * @param {Conversation} conversation
  * @param {Turn} [chosen]
  */
-function picker({ turns, live, messages }, chosen) {
+function picker({ turns, live, resumed, messages }, chosen) {
   /** @param {Turn} turn */
   const label = (turn) => {
     const prompt = turn.next_message > turn.first_message ? gistOf(messages.get(turn.first_message)?.content) : turn.error;
@@ -48,7 +55,7 @@ function picker({ turns, live, messages }, chosen) {
   /** @type {HTMLSelectElement} */
   const select = h("select", { "data-focus": "turn", onchange: () => go({ turn: select.value }) },
     live && h("option", { value: "" }, "Running now"),
-    turns.toReversed().map((turn) => h("option", { value: turn.started, selected: turn === chosen }, label(turn))));
+    turns.filter((turn) => turn !== resumed).toReversed().map((turn) => h("option", { value: turn.started, selected: turn === chosen }, label(turn))));
   return h("label", {}, "Turn", select);
 }
 
@@ -56,16 +63,23 @@ function picker({ turns, live, messages }, chosen) {
  * @param {Step} step
  * @param {string} key
  * @param {Map<number, Message>} log
+ * @param {boolean} [shared] Whether several agents have rows in its stage.
  */
-function stepRow(step, key, log) {
+function stepRow(step, key, log, shared) {
   const { event, effects } = step;
   const { type, plugin, hook, tool, text = "", is_error, usage } = event;
   const took = h("span", { class: "took" }, duration(event.duration_ns));
   /** @type {(name: string | undefined, ...rest: Child[]) => HTMLElement} */
-  const row = (name, ...rest) => h("li", { class: type }, h("strong", {}, name), rest);
+  const row = (name, ...rest) => h("li", { class: type }, shared && type !== "step" && event.agent !== "default" && badge(event.agent ?? ""), h("strong", {}, name), rest);
   switch (type) {
     case "request":
-      return h("li", { class: type }, requestFold(step, key, log));
+      return event.request ? h("li", { class: "outline" }, requestFold(step, key, log)) : row("request", dim(`~${count(event.tokens ?? 0, "token")}`));
+    case "question":
+      return row(plugin, dim(tool ? `about ${tool.name}` : (hook ?? "")), badge("asked the user", "warn"), h("p", { class: "effect" }, text.split("\n")[0]));
+    case "answer":
+      return is_error ? row("nobody", dim(`answered ${plugin}`)) : row("the user", dim(`answered ${plugin}`), h("p", { class: "effect" }, text));
+    case "step":
+      return row(event.key, dim(event.stop_reason ? "step ended" : "step began"), event.stop_reason && [badge(event.stop_reason), took]);
     case "hook":
       return row(plugin, dim(hook === "tool" ? `runs ${tool?.name}` : [hook, tool?.name].join(" ")), decisionOf(event), took,
         (is_error || event.decision !== "continue") && text && h("p", { class: "effect" }, text),
@@ -74,7 +88,7 @@ function stepRow(step, key, log) {
       return row("model", dim(usage ? `${number(usage.input_tokens)} in, ${number(usage.output_tokens)} out` : ""),
         badge(event.stop_reason ?? "", is_error ? "bad" : ""), took, text && h("p", { class: "effect" }, text));
     case "tool_result":
-      return row("result", dim(`of ${tool?.name}, ~${count(event.tokens ?? 0, "token")}`), is_error && badge("failed", "bad"));
+      return row("result", dim(`of ${tool?.name}, ~${count(event.tokens ?? 0, "token")}`), step.denied ? badge("denied", "warn") : is_error && badge("failed", "bad"));
     case "retry":
     case "warning":
     case "fallback":

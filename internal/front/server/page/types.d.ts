@@ -17,6 +17,7 @@ export interface Message {
   id: number;
   role: "user" | "assistant";
   content: Block[];
+  agent?: string;
   tokens?: number;
   hidden?: boolean;
   hidden_by?: string;
@@ -37,19 +38,54 @@ export interface StateWrite {
   author: string;
 }
 
+export interface Cycle {
+  usage: Usage;
+  step?: string;
+  saved_tokens?: number;
+}
+
+/** One that is running has no stop reason. */
+export interface StepRun {
+  name: string;
+  text: string;
+  stop_reason?: string;
+  before?: number;
+}
+
 export interface Turn {
   started: string;
   ended?: string;
   stop_reason?: string;
   error?: string;
-  cycles?: { usage: Usage; tools: string[] }[];
+  resumed?: boolean;
+  cycles?: Cycle[];
+  plugin_usage?: Record<string, Usage>;
+  steps?: StepRun[];
   first_message: number;
   next_message: number;
   state?: StateWrite[];
 }
 
+/** A turn with its resumptions. `parts` says when each started. */
+export interface WholeTurn extends Turn {
+  parts: string[];
+  cycles: Cycle[];
+  steps: StepRun[];
+  state: StateWrite[];
+}
+
+export interface Pending {
+  id: string;
+  plugin: string;
+  question: string;
+  choices?: string[];
+}
+
 export interface SessionInfo {
   id: string;
+  agents: string[];
+  status?: string;
+  pending?: Pending[];
   title: string;
   updated: string;
   message_count: number;
@@ -58,6 +94,7 @@ export interface SessionInfo {
 }
 
 export interface Session extends SessionInfo {
+  agent: string;
   total: number;
   messages: Message[];
   inserted?: Message[];
@@ -75,6 +112,7 @@ export interface Outline {
   ids: [number, number][];
   edited?: Message[];
   tools?: ToolSpec[];
+  saved_tokens?: number;
 }
 
 export interface Edit {
@@ -87,6 +125,7 @@ export interface Edit {
 
 export interface TurnEvent {
   type: string;
+  agent?: string;
   cycle?: number;
   text?: string;
   tool?: { id: string; name: string; plugin?: string };
@@ -115,6 +154,7 @@ export interface Approval {
 export interface Result {
   stop_reason: string;
   error?: string;
+  pending?: Pending[];
 }
 
 export interface Artifact {
@@ -134,6 +174,9 @@ export interface Plugin {
   tools: string[];
   hooks: string[];
   grants: Record<string, string[] | Record<string, string>>;
+  config?: object;
+  changed?: string[];
+  changed_at?: string;
 }
 
 export interface Agent {
@@ -143,7 +186,11 @@ export interface Agent {
   loaded: string;
   swap_error?: string;
   plugins: Plugin[];
+  compiling?: string[];
 }
+
+/** Parsed Markdown. */
+export type Tree = (string | { tag: string; href?: string; title?: string; align?: string; start?: string; children?: Tree })[];
 
 /** A part of a list that is built again only when its version changes. */
 export interface Item {
