@@ -50,11 +50,11 @@ func authorize(call *pluginapi.Call, rules []rule) (pluginapi.Reply, error) {
 	if err != nil {
 		return pluginapi.Reply{}, err
 	}
-	var r rule
-	var found match
-	for _, r = range rules { // the last matches every call
-		if found = r.match(call.Tool, arguments); found == yes || found == maybe && r.Action != pluginapi.Allow {
-			break
+	r, found := firstMatch(rules, call.Tool, arguments)
+	for _, a := range accessesOf(call.Tool, arguments, r, rules) {
+		other, how := firstMatch(rules, &pluginapi.ToolCall{Plugin: call.Tool.Plugin, Name: a.tool}, []argument{{name: "path", value: a.path}})
+		if other.strictness() > r.strictness() {
+			r, found = other, how
 		}
 	}
 	switch {

@@ -65,6 +65,48 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestRulesOnReadingAndWritingHoldForMovesAndDeletions(t *testing.T) {
+	const guards = `{"default": "allow", "rules": [
+		{"action": "allow", "tool": "delete_file", "args": {"path": "/p/a/final/*.tmp"}},
+		{"action": "deny", "tool": ["write_file", "edit_file"], "args": {"path": "/p/a/final/*"}},
+		{"action": "deny", "tool": "read_file", "args": {"path": "/p/secret/*"}},
+		{"action": "ask", "tool": "edit_file", "args": {"path": "/p/notes/*"}}]}`
+	const grants = `{"default": "deny", "rules": [
+		{"action": "allow", "plugin": "files", "args": {"path": "/p/drafts/*"}},
+		{"action": "allow", "tool": "move_*", "args": {"path": "/p/in/*", "to": "/p/done/*"}},
+		{"action": "ask", "tool": "write_file"}]}`
+	for config, calls := range map[string]map[string]api.Decision{
+		guards: {
+			`files delete_file {"path":"/p/a/final/x"}`:             api.Deny,
+			`files delete_file {"path":"a/final/x"}`:                api.Deny,
+			`more more_delete_file {"path":"/p/a/final/x"}`:         api.Deny,
+			`files delete_file {"path":"/p/a/final/x.tmp"}`:         api.Allow,
+			`files delete_file {"path":"/p/notes/x"}`:               api.Ask,
+			`files delete_file {"path":"/p/x"}`:                     api.Allow,
+			`files move_file {"path":"/p/a/final/x","to":"/p/x"}`:   api.Deny,
+			`files move_file {"path":"/p/x","to":"/p/a/final/x"}`:   api.Deny,
+			`files move_file {"path":"/p/final","to":"/p/a"}`:       api.Deny,
+			`files move_file {"path":"/p/a/","to":"/p/b"}`:          api.Deny,
+			`files move_file {"path":"/p/secret/key","to":"/p/x"}`:  api.Deny,
+			`files move_file {"path":"/p/b/x","to":"/p/"}`:          api.Allow,
+			`server move_file {"source":"/x","destination":"/p/y"}`: api.Allow,
+		},
+		grants: {
+			`files move_file {"path":"/p/drafts/x","to":"/p/drafts/y"}`: api.Allow,
+			`files move_file {"path":"/p/drafts/x","to":"/p/y"}`:        api.Ask,
+			`files move_file {"path":"/p/in/x","to":"/p/done/x"}`:       api.Allow,
+			`files delete_file {"path":"/p/x"}`:                         api.Deny,
+		},
+	} {
+		h := plugintest.Load(t, plugin, config)
+		for call, want := range calls {
+			if got := decide(t, h, call); got.Decision != want {
+				t.Errorf("%s: got %q (%s), want %q", call, got.Decision, got.Reason, want)
+			}
+		}
+	}
+}
+
 func TestAnswers(t *testing.T) {
 	h := plugintest.Load(t, plugin, `{"rules": [{"action": "ask", "args": {"path": "/etc/*"}}]}`)
 	const call = `files write_file {"path":"/a"}`

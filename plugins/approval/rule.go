@@ -22,8 +22,12 @@ type rule struct {
 	Reason string              `json:"reason,omitempty" description:"Told to the model on a denial, and to the user with a question."`
 }
 
+func (r rule) strictness() int {
+	return slices.Index([]pluginapi.Decision{pluginapi.Allow, pluginapi.Ask, pluginapi.Deny}, r.Action)
+}
+
 func (r rule) check() error {
-	if !slices.Contains([]pluginapi.Decision{pluginapi.Allow, pluginapi.Deny, pluginapi.Ask}, r.Action) {
+	if r.strictness() < 0 {
 		return fmt.Errorf("%q is not allow, deny or ask", r.Action)
 	}
 	return nil
@@ -53,6 +57,16 @@ const (
 	maybe
 	yes
 )
+
+// firstMatch returns the rule that decides. The last matches every call.
+func firstMatch(rules []rule, tool *pluginapi.ToolCall, arguments []argument) (r rule, found match) {
+	for _, r = range rules {
+		if found = r.match(tool, arguments); found == yes || found == maybe && r.Action != pluginapi.Allow {
+			break
+		}
+	}
+	return r, found
+}
 
 func (r rule) match(tool *pluginapi.ToolCall, arguments []argument) match {
 	// In a clash of names, the host offers a tool as PLUGIN_TOOL.
