@@ -107,3 +107,10 @@ func writeOutput(flag, path string, data []byte) error {
 	}
 	return nil
 }
+
+func counted[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/agenthost/agenthost/internal/agent/loop"
 	"github.com/agenthost/agenthost/internal/agent/turn"
@@ -70,21 +68,4 @@ func checkSteps(ctx context.Context, g *Generation) (_ workflow.Member, failures
 		}
 	}
 	return m, failures
-}
-
-// checkNesting refuses a workflow that is, at any depth, a step of itself.
-func checkNesting(cfg *config.Config, configs map[string]*config.Config, within []string, sound map[string]bool) error {
-	within = append(within, cfg.File)
-	for _, step := range cfg.Steps {
-		if slices.Contains(within, step.File) {
-			return fmt.Errorf("%s: step %s: a workflow cannot be a step of itself: %s", step.Where, step.Name, strings.Join(append(within, step.File), " → "))
-		}
-		if !sound[step.File] {
-			if err := checkNesting(configs[step.File], configs, within, sound); err != nil {
-				return err
-			}
-		}
-		sound[step.File] = true
-	}
-	return nil
 }

@@ -59,3 +59,23 @@ func decodeCommand(v value) Command {
 	}
 	return c
 }
+
+// command returns a program and its arguments. A program given by a path is
+// found from the file's folder; one given by name alone, on PATH.
+func (v value) command() ([]string, bool) {
+	if !v.isArray() || len(v.items) == 0 {
+		v.fail(`%s: want the program and its arguments as a list, as in ["npx", "some-server"]; no shell runs it`, v.key)
+		return nil, false
+	}
+	command, ok := listOf(func(item value) (string, bool) {
+		s, _ := item.data.(string)
+		if hasDrive := len(s) > 2 && s[1] == ':'; hasDrive || item.node == v.items[0] {
+			return item.location()
+		}
+		return item.text()
+	})(v)
+	if strings.Contains(filepath.ToSlash(command[0]), "/") {
+		command[0] = absolute(v.d.dir, command[0])
+	}
+	return command, ok
+}

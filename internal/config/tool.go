@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 )
 
@@ -147,25 +144,6 @@ func (v value) schema() (json.RawMessage, bool) {
 	return json.RawMessage(strings.TrimSpace(s)), ok
 }
 
-func (m *MCP) fields() []field {
-	return []field{
-		set("name", &m.Name, value.nonEmpty),
-		set("command", &m.Command, value.command),
-		set("env", &m.Env, tableOf(`{ NAME = "value" }`, value.text)),
-		set("url", &m.URL, value.webURL),
-		set("headers", &m.Headers, value.headers),
-		set("timeout", &m.Timeout, value.duration),
-		set("effect", &m.Effect, choice("effect", "reads", "changes")),
-		set("tools", &m.Only, value.toolPatterns),
-		set("exclude_tools", &m.Exclude, value.toolPatterns),
-		set("instructions", &m.Instructions, value.boolean),
-		{"oauth", func(v value) {
-			o := &m.OAuth
-			v.table("oauth", []field{set("client_id", &o.ClientID, value.nonEmpty), set("client_secret", &o.ClientSecret, value.text), set("port", &o.Port, atLeast(1))})
-		}},
-	}
-}
-
 func (v value) toolPatterns() ([]string, bool) {
 	if v.isArray() && v.end == 0 {
 		v.fail("%s is a list of names; a tool's description goes under [[plugin.tool]]", v.key)
@@ -175,85 +153,4 @@ func (v value) toolPatterns() ([]string, bool) {
 		_, err := path.Match(pattern, "")
 		return err
 	}))(v)
-}
-
-func decodeMCP(v value) MCP {
-	m := MCP{Where: v.where(), Timeout: time.Minute, Instructions: true}
-	if !v.table(mcpTitle, m.fields()) {
-		return m
-	}
-	v.require(mcpTitle, "name", `"files"`)
-	switch command, url := v.has("command"), v.has("url"); {
-	case !command && !url:
-		v.fail(`%s has neither command nor url; add command = ["program", "arg"] or url = "https://…"`, mcpTitle)
-	case command && url:
-		v.exclusive("command", "url", "command starts a server, and url reaches one that runs")
-	case command && v.has("headers"):
-		v.get("headers").fail("headers go with url; a command takes env")
-	case url && v.has("env"):
-		v.get("env").fail("env goes with command; a url takes headers")
-	}
-	return m
-}
-
-// command returns a program and its arguments. A program given by a path is
-// found from the file's folder; one given by name alone, on PATH.
-func (v value) command() ([]string, bool) {
-	if !v.isArray() || len(v.items) == 0 {
-		v.fail(`%s: want the program and its arguments as a list, as in ["npx", "some-server"]; no shell runs it`, v.key)
-		return nil, false
-	}
-	command, ok := listOf(func(item value) (string, bool) {
-		s, _ := item.data.(string)
-		if hasDrive := len(s) > 2 && s[1] == ':'; hasDrive || item.node == v.items[0] {
-			return item.location()
-		}
-		return item.text()
-	})(v)
-	if strings.Contains(filepath.ToSlash(command[0]), "/") {
-		command[0] = absolute(v.d.dir, command[0])
-	}
-	return command, ok
-}
-
-func (s *Subagent) fields() []field {
-	return []field{
-		set("name", &s.Name, value.toolName),
-		set("description", &s.Description, value.text),
-		set("config", &s.File, existing("file")),
-		set("handoff", &s.Handoff, value.boolean),
-		set("url", &s.URL, value.webURL),
-		set("headers", &s.Headers, value.headers),
-		set("timeout", &s.Timeout, value.duration),
-	}
-}
-
-// Source is the entry's file, or its URL without the parts that may hold a key.
-func (s Subagent) Source() string {
-	if u, err := url.Parse(s.URL); err == nil && s.URL != "" {
-		return u.Scheme + "://" + u.Host
-	}
-	return s.File
-}
-
-func decodeSubagent(v value) Subagent {
-	s := Subagent{Where: v.where(), Timeout: 10 * time.Minute}
-	if !v.table(subagentTitle, s.fields()) {
-		return s
-	}
-	v.require(subagentTitle, "name", `"researcher"`)
-	if v.has("url") {
-		v.exclusive("config", "url", "config runs an agent here, and url reaches one over A2A")
-		if s.Handoff {
-			v.get("handoff").fail("handoff goes with config; an agent at a url cannot share this session")
-		}
-		return s
-	}
-	v.require(subagentTitle, "config", `"./researcher/agent.toml"`)
-	for _, key := range []string{"headers", "timeout"} {
-		if v.has(key) {
-			v.get(key).fail("%s goes with url; an agent with a config has its settings there", key)
-		}
-	}
-	return s
 }
