@@ -83,7 +83,7 @@ func explainSyntax(message, line, untrimmed string) string {
 	has := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(line) }
 	// The line without its strings and its comment.
 	bare := regexp.MustCompile(`"(\\.|[^"\\])*"|'[^']*'|#.*`).ReplaceAllString(untrimmed, `""`)
-	array := regexp.MustCompile(`^\[\[?\s*(plugin|plugin\.tool|step|mcp|subagent)\s*\]`).FindStringSubmatch(line)
+	array := regexp.MustCompile(`^\[\[?\s*(plugin|plugin\.tool|step|mcp|command|subagent)\s*\]`).FindStringSubmatch(line)
 	switch {
 	case strings.ContainsAny(bare, curlyQuotes), says("newlines") && strings.ContainsAny(line, curlyQuotes):
 		return curlyHint

@@ -164,7 +164,9 @@ func tablesWith(key string) []string {
 		{allowTitle, new(Allow).fields()},
 		{toolTitle, new(Tool).fields()},
 		{mcpTitle, new(MCP).fields()},
+		{commandTitle, new(Command).fields()},
 		{subagentTitle, new(Subagent).fields()},
+		{stepTitle, new(Step).fields()},
 	} {
 		if slices.Contains(keysOf(table.fields), key) {
 			titles = append(titles, table.title)
