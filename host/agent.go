@@ -50,7 +50,7 @@ type Options struct {
 	ModelOnly bool
 	// Omit, if set, leaves out the entries for which it returns true. It is asked
 	// before they are loaded, so it sees only Name and Source, and Kind if that
-	// is "mcp" or "subagent".
+	// is "mcp", "command" or "subagent".
 	Omit func(PluginInfo) bool
 	// WholeResults leaves out the plugins that store large results in their place,
 	// for a caller with a context of its own to manage.

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/config"
 )
 
 //go:embed starter.toml
@@ -38,7 +39,7 @@ func initCommand(common *common) *cobra.Command {
 			}
 			flag := ""
 			if common.config != "" {
-				flag = " -c " + name
+				flag = " -c " + shellWord(name)
 			}
 			_, err := fmt.Printf("Wrote %s. Next:\n  agenthost check%s\n  agenthost run%[2]s \"Hello\"\n", name, flag)
 			return err
@@ -48,7 +49,7 @@ func initCommand(common *common) *cobra.Command {
 
 func starterFor(model string) (string, error) {
 	provider, id, _ := strings.Cut(model, ":")
-	providers := []string{"bedrock", "openai", "anthropic", "ollama", "script"}
+	providers := config.Providers()
 	if id == "" || !slices.Contains(providers, provider) {
 		return "", usagef("--model %s: write it as PROVIDER:ID, with one of the providers %s", model, strings.Join(providers, ", "))
 	}

@@ -37,34 +37,27 @@ test and a copy of the SDK, so that it builds anywhere with Go alone.`,
 			write, next := scaffold.Write, fmt.Sprintf(`Wrote %s, with a test beside it. Next:
   agenthost plugin build %s
   agenthost plugin call %s%s
-To give it to your agent, which builds it again whenever you save:`, filepath.Join(name, "main.go"), forShell(name), forShell(moduleFile(name)), input)
+To give it to your agent, which builds it again whenever you save:`, filepath.Join(name, "main.go"), shellWord(name), shellWord(moduleFile(name)), input)
 			if extension != "" {
 				if config.Format(name) != config.Format(extension) {
 					name += extension
 				}
 				write, next = scaffold.WriteScript, fmt.Sprintf(`Wrote %s. Next:
   agenthost plugin call %s%s
-To give it to your agent, which takes it up again whenever you save:`, name, forShell(name), input)
+To give it to your agent, which takes it up again whenever you save:`, name, shellWord(name), input)
 			}
 			if err := write(name, hook); errors.Is(err, scaffold.ErrRefused) {
 				return usageError{err}
 			} else if err != nil {
 				return err
 			}
-			_, err := fmt.Printf("%s\n  agenthost plugin add %s\n", next, forShell(name))
+			_, err := fmt.Printf("%s\n  agenthost plugin add %s\n", next, shellWord(name))
 			return err
 		},
 	}
 	command.Flags().BoolVar(&hook, "hook", false, "start from a hook instead of a tool")
 	command.Flags().StringVar(&language, "lang", "", "write it in this `language`: go (the default), python or js")
 	return command
-}
-
-func forShell(path string) string {
-	if strings.ContainsAny(path, " &()'") {
-		return `"` + path + `"`
-	}
-	return path
 }
 
 // moduleFile is where build puts the module of a folder.

@@ -75,21 +75,3 @@ func (c *common) howToAnswer(result host.Result) string {
 	}
 	return "To go on: " + command
 }
-
-// commandLine is a subcommand with the flags that name the agent.
-func (c *common) commandLine(subcommand string) string {
-	command := "agenthost " + subcommand
-	for _, flag := range [][2]string{{"-c", c.config}, {"--model", c.model}} {
-		if flag[1] != "" {
-			command += " " + flag[0] + " " + shellWord(flag[1])
-		}
-	}
-	return command
-}
-
-func shellWord(value string) string {
-	if strings.ContainsAny(value, " \t'\"$&;|<>()*?#`\\") {
-		return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
-	}
-	return value
-}

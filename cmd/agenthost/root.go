@@ -9,6 +9,7 @@ import (
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/base/buildinfo"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -35,8 +36,11 @@ func rootCommand() *cobra.Command {
 	root.PersistentFlags().Var(&flags.maxMemory, "max-memory", "the `size` of memory that plugins, bodies and results share (default two thirds of the container's or machine's)")
 	// These fail only for a flag that does not exist.
 	_ = root.MarkPersistentFlagFilename("config", "toml")
-	_ = root.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(
-		[]string{"anthropic:", "bedrock:", "ollama:", "openai:", "script:"}, cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
+	var prefixes []string
+	for _, provider := range config.Providers() {
+		prefixes = append(prefixes, provider+":")
+	}
+	_ = root.RegisterFlagCompletionFunc("model", cobra.FixedCompletions(prefixes, cobra.ShellCompDirectiveNoSpace|cobra.ShellCompDirectiveNoFileComp))
 	root.AddCommand(
 		runCommand(flags),
 		resumeCommand(flags),

@@ -10,7 +10,8 @@ import (
 
 const scriptProvider = "script"
 
-func providers() []string {
+// Providers lists the values of [model] provider.
+func Providers() []string {
 	return []string{"bedrock", "openai", "anthropic", "ollama", scriptProvider}
 }
 
@@ -25,8 +26,8 @@ func parseModelFlag(flag string) (*Model, error) {
 	}
 	provider, id, _ := strings.Cut(flag, ":")
 	switch {
-	case !slices.Contains(providers(), provider):
-		return nil, &Error{Message: fmt.Sprintf("--model wants PROVIDER:ID, and %q is not a known provider; %s", provider, suggest(provider, providers()))}
+	case !slices.Contains(Providers(), provider):
+		return nil, &Error{Message: fmt.Sprintf("--model wants PROVIDER:ID, and %q is not a known provider; %s", provider, suggest(provider, Providers()))}
 	case id == "":
 		return nil, &Error{Message: fmt.Sprintf("--model wants PROVIDER:ID; add the model's id after %q", provider+":")}
 	case provider == scriptProvider:
@@ -42,7 +43,7 @@ func parseModelFlag(flag string) (*Model, error) {
 
 func (m *Model) fields() []field {
 	return []field{
-		set("provider", &m.Provider, choice("provider", providers()...)),
+		set("provider", &m.Provider, choice("provider", Providers()...)),
 		set("id", &m.ID, value.location),
 		set("region", &m.Region, value.text),
 		set("profile", &m.Profile, value.text),
@@ -95,8 +96,8 @@ func (v value) models() (models []Model, ok bool) {
 		if provider == scriptProvider {
 			id = absolute(v.d.dir, id)
 		}
-		if models = append(models, Model{Provider: provider, ID: id}); ok && (id == "" || !slices.Contains(providers(), provider)) {
-			v.fail("%s: write %q as PROVIDER:ID, with one of %s", v.key, name, strings.Join(providers(), ", "))
+		if models = append(models, Model{Provider: provider, ID: id}); ok && (id == "" || !slices.Contains(Providers(), provider)) {
+			v.fail("%s: write %q as PROVIDER:ID, with one of %s", v.key, name, strings.Join(Providers(), ", "))
 		}
 	}
 	return models, ok

@@ -37,7 +37,7 @@ func (t *loop) instruction(ctx context.Context) (string, error) {
 func (t *loop) render(ctx context.Context, lookup func(key string) (json.RawMessage, bool)) (text string, err error) {
 	text = t.Config.Agent.Instruction
 	if t.Config.Agent.Templating {
-		text, err = template.Render(text, lookup, Artifacts(ctx, t.Turn))
+		text, err = template.Instruction.Render(text, lookup, Artifacts(ctx, t.Turn))
 	}
 	return t.Format.addTo(text), err
 }

@@ -10,13 +10,6 @@ import (
 
 const artifactPrefix = "artifact."
 
-// Render replaces {key}, {key?} and {artifact.name}, in one pass. Doubled
-// braces around such a name give single ones. All other text, ${name} and
-// { name } included, stays as it is. artifact may be nil.
-func Render(text string, lookup func(key string) (json.RawMessage, bool), artifact func(name string) (text string, found bool, err error)) (string, error) {
-	return Instruction.Render(text, lookup, artifact)
-}
-
 // Kind is what a template is.
 type Kind string
 
@@ -40,7 +33,9 @@ func (k Kind) Keys(text string) (required, optional []string) {
 	return required, optional
 }
 
-// Render is the function of that name, for a kind of template.
+// Render replaces {key}, {key?} and {artifact.name}, in one pass. Doubled
+// braces around such a name give single ones. All other text, ${name} and
+// { name } included, stays as it is. artifact may be nil.
 func (k Kind) Render(text string, lookup func(key string) (json.RawMessage, bool), artifact func(name string) (text string, found bool, err error)) (string, error) {
 	var out strings.Builder
 	done := 0

@@ -44,7 +44,7 @@ func TestRender(t *testing.T) {
 		`{"k":{"j":{a}}}`:              `{"k":{"j":X}}`,
 		`\{a}`:                         `\X`,
 	} {
-		if got, err := Render(text, lookup, artifact); got != want || err != nil {
+		if got, err := Instruction.Render(text, lookup, artifact); got != want || err != nil {
 			t.Errorf("%s gives %q, %v; want %q", text, got, err, want)
 		}
 	}
@@ -56,7 +56,7 @@ func TestJSONAndCodePassUnchanged(t *testing.T) {
 		"${name}", "${a}", "${{ secrets.KEY }}", "enum E { A }", "{ a }", "func() {\n\treturn\n}", `\d{3}-\d{2,4}`,
 		"{a-b}", "{a.b}", "{1a}", "{foo:a}", "{a ?}", "{user:}", "{artifact.}", "p {color:red}", "\xff{\xff}",
 	} {
-		if got, err := Render(text, lookup, artifact); got != text || err != nil {
+		if got, err := Instruction.Render(text, lookup, artifact); got != text || err != nil {
 			t.Errorf("%q gives %q, %v", text, got, err)
 		}
 	}
@@ -68,14 +68,14 @@ func TestErrorsGiveKeyPlaceAndRemedy(t *testing.T) {
 		"{artifact.plan.md}":   {"line 1", `no artifact "plan.md"`, "{artifact.plan.md?}"},
 		"{artifact.broken?}":   {"{artifact.broken?}", errStore.Error()},
 	} {
-		_, err := Render(text, lookup, artifact)
+		_, err := Instruction.Render(text, lookup, artifact)
 		for _, part := range parts {
 			if err == nil || !strings.Contains(err.Error(), part) {
 				t.Errorf("%q: error %v lacks %q", text, err, part)
 			}
 		}
 	}
-	if _, err := Render("{artifact.notes.txt}", lookup, nil); err == nil {
+	if _, err := Instruction.Render("{artifact.notes.txt}", lookup, nil); err == nil {
 		t.Error("an artifact was found without a store")
 	}
 }
@@ -87,7 +87,7 @@ func FuzzRender(f *testing.F) {
 	withoutBraces := strings.NewReplacer("{", "", "}", "", "?", "", `"`, "")
 	f.Fuzz(func(t *testing.T, text string) {
 		// With every name standing for itself, only braces and marks may go.
-		got, err := Render(text,
+		got, err := Instruction.Render(text,
 			func(key string) (json.RawMessage, bool) { return json.RawMessage(`"` + key + `"`), true },
 			func(name string) (string, bool, error) { return artifactPrefix + name, true, nil })
 		if err != nil || withoutBraces.Replace(got) != withoutBraces.Replace(text) {

@@ -45,7 +45,7 @@ type Options struct {
 	Inner
 }
 
-// Agent is what a turn runs on. It stays the same until the turn is closed.
+// Agent is what a turn runs on. Only a handoff changes it.
 type Agent struct {
 	Name          string
 	Config        *config.Config
