@@ -163,14 +163,11 @@ func (a *Agent) run(ctx context.Context, turn Turn, prompt agent.Prompt) (Result
 	return result, outcome.Err
 }
 
-func (t Turn) options() turn.Options {
-	return turn.Options{SessionID: t.SessionID, UserID: t.UserID, Wait: t.Wait, KeepTrace: t.KeepTrace, Secrets: t.Secrets, OnEvent: t.OnEvent, OnAsk: t.Ask}
-}
-
 func (a *Agent) options(t Turn) turn.Options {
-	options := t.options()
-	options.Scratch = a.scratch
-	return options
+	return turn.Options{
+		SessionID: t.SessionID, UserID: t.UserID, Wait: t.Wait, KeepTrace: t.KeepTrace, Secrets: t.Secrets, OnEvent: t.OnEvent, OnAsk: t.Ask,
+		Lasting: turn.Lasting{Scratch: a.scratch},
+	}
 }
 
 // SetState changes a session's state between turns, and returns all of it. Like

@@ -15,24 +15,24 @@ import (
 
 // Info describes a session.
 type Info struct {
-	ID     string   `json:"id"`
-	Agents []string `json:"agents"`
+	ID     string
+	Agents []string
 	// User and App are empty until agenthost has run a turn in the session.
-	User    string    `json:"user,omitempty"`
-	App     string    `json:"app,omitempty"`
-	Created time.Time `json:"created"`
-	Updated time.Time `json:"updated"`
+	User    string
+	App     string
+	Created time.Time
+	Updated time.Time
 	// Messages counts those of all agents, hidden ones too.
-	Messages int `json:"messages"`
+	Messages int
 	// Title is the user's, or the start of the first prompt: the default agent's, if it has one.
-	Title string `json:"title"`
+	Title string
 	// Problem says why a turn cannot open the session.
-	Problem string `json:"problem,omitempty"`
+	Problem string
 	// Pending are the questions that its paused turns wait on.
-	Pending []Pending `json:"pending,omitempty"`
-	Status  Status    `json:"-"`
+	Pending []Pending
+	Status  Status
 	// Removing says that a removal has begun, and not ended.
-	Removing bool `json:"-"`
+	Removing bool
 }
 
 // List describes every session, the most recently updated first. It takes no lock.

@@ -20,56 +20,56 @@ import (
 
 // Detail is one agent's part of a session, or a page of it.
 type Detail struct {
-	Info  Info   `json:"info"`
-	Agent string `json:"agent"`
+	Info  Info
+	Agent string
 	// Total counts the agent's messages in the log, on all pages.
-	Total    int     `json:"total"`
-	Messages []Entry `json:"messages"`
+	Total    int
+	Messages []Entry
 	// Inserted and Turns are those from the page's first message on.
-	Inserted []Entry `json:"inserted,omitempty"`
-	Turns    []Turn  `json:"turns,omitempty"`
+	Inserted []Entry
+	Turns    []Turn
 	// State is as last committed, with the shared scopes.
-	State    map[string]json.RawMessage `json:"state"`
-	Warnings []string                   `json:"warnings,omitempty"`
+	State    map[string]json.RawMessage
+	Warnings []string
 }
 
 // Entry is a message as it was stored, and what has become of it.
 type Entry struct {
 	pluginapi.Message
-	Time  time.Time        `json:"time,omitzero"`
-	Agent string           `json:"agent,omitempty"`
-	Usage *pluginapi.Usage `json:"usage,omitempty"`
+	Time  time.Time
+	Agent string
+	Usage *pluginapi.Usage
 	// Redacted says that the content is a guardrail's replacement.
-	Redacted bool `json:"redacted,omitempty"`
+	Redacted bool
 	// Hidden says that the model no longer gets the message.
-	Hidden   bool          `json:"hidden,omitempty"`
-	HiddenBy string        `json:"hidden_by,omitempty"`
-	Replaced []Replacement `json:"replaced,omitempty"`
+	Hidden   bool
+	HiddenBy string
+	Replaced []Replacement
 	// State holds the changes that the message caused.
-	State []state.Change `json:"state,omitempty"`
+	State []state.Change
 	// InsertedBy is the author of an inserted message, and Before the message
 	// that it was put in front of, which may be one that came only later.
-	InsertedBy string `json:"inserted_by,omitempty"`
-	Before     *int   `json:"before,omitempty"`
+	InsertedBy string
+	Before     *int
 }
 
 // Replacement is what the model gets in the place of a block.
 type Replacement struct {
-	Author  string            `json:"author"`
-	Index   int               `json:"index"`
-	Content []pluginapi.Block `json:"content"`
+	Author  string
+	Index   int
+	Content []pluginapi.Block
 }
 
 // Turn is what the journal has of one turn.
 type Turn struct {
 	TurnRecord
-	Started time.Time `json:"started"`
+	Started time.Time
 	// Ended is zero for a turn that is running, or that was cut off.
-	Ended time.Time `json:"ended,omitzero"`
+	Ended time.Time
 	// The turn added the messages from FirstMessage up to, not including, NextMessage.
-	FirstMessage int            `json:"first_message"`
-	NextMessage  int            `json:"next_message"`
-	State        []state.Change `json:"state,omitempty"`
+	FirstMessage int
+	NextMessage  int
+	State        []state.Change
 }
 
 // Read returns an agent's messages, hidden ones too, from position offset on:

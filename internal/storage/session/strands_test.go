@@ -78,7 +78,7 @@ func TestARedactionWinsEverywhere(t *testing.T) {
 	f.equal(outline(s.View().Messages()), "0a 1b 2[redacted]")
 	check(s.End(t.Context(), done))
 	f.expectView("0a 1b 2[redacted]")
-	if shown := toJSON(f.read(0, 0)); strings.Contains(shown, "secret") || !strings.Contains(shown, `"redacted":true`) {
+	if shown := toJSON(f.read(0, 0)); strings.Contains(shown, "secret") || !strings.Contains(shown, `"Redacted":true`) {
 		t.Errorf("got %s", shown)
 	}
 }
