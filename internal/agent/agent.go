@@ -26,7 +26,7 @@ import (
 // Options says which agent to open. host.Options explains most fields.
 type Options struct {
 	config.Options
-	// Config, if set, stands in for the file.
+	// Config, if set, stands in for the file, for a trial of one plugin.
 	Config *config.Config
 	Omit   func(name, source string, kind plugin.Kind) bool
 	// Loader is that of NewLoader. Agents that share one share compiled modules.

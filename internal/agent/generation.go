@@ -86,7 +86,7 @@ func (a *Agent) load(ctx context.Context, previous *Generation) (*Generation, er
 	if g.Plugins, err = a.options.Loader.Load(ctx, cfg, around); err != nil {
 		return nil, err
 	}
-	if len(cfg.Steps) > 0 {
+	if len(cfg.Steps) > 0 && a.options.Config == nil { // a trial's plugin is no part of the workflow
 		if err := workflow.CheckPlugins(g.Plugins.Plugins); err != nil {
 			g.Plugins.Close()
 			return nil, err
