@@ -66,7 +66,7 @@ func pluginAddCommand(common *common) *cobra.Command {
 		Use:   "add SOURCE",
 		Short: "Show what a module asks for, and add it to agent.toml",
 		Long: `Show what a module asks for, and add it to agent.toml. SOURCE is a .wasm file, the
-folder of a Go package, builtin:NAME, https://… or oci://….
+folder of a Go package, a script, an OpenAPI document, builtin:NAME, https://… or oci://….
 
 A download is pinned by its SHA-256 and cached, so later runs need no network.
 What the module asks for is granted only if you agree, or pass --yes.`,
