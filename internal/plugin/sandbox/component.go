@@ -117,6 +117,8 @@ func (r *run) enterComponent() (status uint32, trap error) {
 func (r *run) explain(trap error) error {
 	switch {
 	case trap == nil, r.failure != nil, r.exited, r.memory.refused:
+	case errors.Is(trap, context.Canceled), errors.Is(trap, context.DeadlineExceeded):
+		r.failure = timeoutError(r.policy.Timeout)
 	case errors.Is(trap, component.ErrTooLarge):
 		r.failure = memoryError(r.policy.Memory)
 	case errors.Is(trap, wasi.ErrRequestTooLarge):

@@ -147,8 +147,13 @@ func compileParts(ctx context.Context, linked *component.Program, parts []rewrit
 		}
 		c.parts, p.minMemory = append(c.parts, compiled), p.minMemory+compiled.minMemory
 	}
+	// Each core instance counts down by itself, and together they must not outlast the deadline by much.
+	countdown := uint64(rewrite.Countdown / (1 + linked.Cores()/8))
+	tick := api.GoFunc(func(ctx context.Context, stack []uint64) {
+		runOf(ctx).check()
+		stack[0] = countdown
+	})
 	_, err = c.runtime.NewHostModuleBuilder(rewrite.TickModule).NewFunctionBuilder().
-		WithGoFunction(api.GoFunc(func(ctx context.Context, stack []uint64) { tick(runOf(ctx), stack) }), nil, []byte(i32)).
-		Export(rewrite.TickName).Instantiate(hostCtx)
+		WithGoFunction(tick, nil, []byte(i32)).Export(rewrite.TickName).Instantiate(hostCtx)
 	return p, errors.Join(err, linked.Bind(hostCtx, c.runtime))
 }

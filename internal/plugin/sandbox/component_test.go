@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,6 +76,34 @@ func TestAMisbehavingComponentCostsOneError(t *testing.T) {
 		})
 	}
 	wantOutput(t, newPool(t, spare(doing("", grow(7)), 8).Bytes(), Policy{Memory: 1 << 20}, PoolOptions{}), "", "")
+}
+
+func TestAComponentStopsWhereNoOneModuleCountsFarEnough(t *testing.T) {
+	// The host calls realloc once for each item of a list, and a function with no branch counts nothing.
+	t.Run("calls from the host", func(t *testing.T) {
+		pool := newPool(t, doing("", nil).Bytes(), Policy{}, PoolOptions{})
+		wantOutput(t, pool, "", "")
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := pool.Call(ctx, Call{Export: "do", Input: inputFor(pool, ""), OnStart: func(context.Context) { cancel() }})
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+	})
+	// Each could otherwise use up a whole countdown of its own.
+	t.Run("many core instances", func(t *testing.T) {
+		const set, tee = wasm.OpcodeLocalSet, wasm.OpcodeLocalTee
+		c := doing("", slices.Concat(
+			ct.Call(0, ct.I32(0), ct.I32(0), ct.I32(0)), ct.I32(5000),
+			[]byte{set, 0, wasm.OpcodeLoop, 0x40}, ct.Arg(0), ct.I32(1), []byte{wasm.OpcodeI32Sub, tee, 0, wasm.OpcodeBrIf, 0, wasm.OpcodeEnd},
+		), ct.Func{Name: ironClawHost + "#log", Signature: "(enum{trace,debug,info,warn,error},string)"})
+		c.Spare = make([]int, 40)
+		pool := newPool(t, c.Bytes(), Policy{}, PoolOptions{})
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := pool.Call(ctx, Call{Export: "do", Input: inputFor(pool, ""), Log: func(_, _ string) { cancel() }})
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestAComponentIsRefusedWithAllThatItLacks(t *testing.T) {

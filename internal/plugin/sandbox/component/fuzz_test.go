@@ -62,7 +62,16 @@ func TestASmallComponentCannotCostMuch(t *testing.T) {
 		functions += fmt.Sprintf("\x04\x00\x05f%04d\x01\x00", i)
 	}
 	longNames := section(7, "\x01\x42"+functions) + section(10, "\x01"+section(0, strings.Repeat("a", maxName))+"\x05\x00")
+	// A module that imports, under 200 short names, one global with a long name.
+	const core = "\x00asm\x01\x00\x00\x00"
+	long, bundle, imports := section(0, strings.Repeat("a", maxName))[1:], "", ""
+	for i := range 200 {
+		bundle, imports = bundle+fmt.Sprintf("\x03%03d\x03\x00", i), imports+fmt.Sprintf("\x00\x03%03d\x03\x7f\x00", i)
+	}
+	renamed := section(1, core+section(6, "\x01\x7f\x00\x41\x00\x0b")+section(7, "\x01"+long+"\x03\x00")) + section(1, core+section(2, "\xc8\x01"+imports)) +
+		section(2, "\x01\x00\x00\x00") + section(6, "\x01\x00\x03\x01\x00"+long) + section(2, "\x02\x01\xc8\x01"+bundle+"\x00\x01\x01\x00\x12\x01")
 	for want, wasm := range map[string]string{
+		"8 times its size":              header + renamed,
 		"nested more than 100 deep":     nested,
 		"more than 1000 inner":          twice,
 		"definitions and parts":         header + doubling(30) + section(11, "\x01\x00\x01t\x03\x3c\x00"),

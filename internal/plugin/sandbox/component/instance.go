@@ -212,6 +212,10 @@ func (in *Instance) callCore(item *coreItem, stack []uint64) {
 		failf("its calls between components and destructors are nested more than %d deep", maxCallDepth)
 	}
 	defer func() { in.depth-- }()
+	// The guest counts no call that Go makes, and one list can take millions of realloc's.
+	if err := in.ctx.Err(); err != nil {
+		panic(err)
+	}
 	if item.builtin != nil {
 		item.builtin.run(in, stack)
 		return

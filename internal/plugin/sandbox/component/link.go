@@ -28,6 +28,9 @@ type Program struct {
 	frames   int
 }
 
+// Cores is how many core instances an instance has.
+func (p *Program) Cores() int { return len(p.starts) }
+
 // A Part is a core module to compile, once its imports are renamed.
 type Part struct {
 	Wasm    []byte
@@ -219,6 +222,18 @@ func (l *linker) addBuiltin(b builtin) *coreItem {
 func (l *linker) startModule(m *module, args bundle) started {
 	l.spend(len(m.imports))
 	l.Tables, l.memories, l.bytes = l.Tables+m.tables, l.memories+m.memories, l.bytes+len(m.wasm)
+	s, part := start{part: len(l.Parts)}, Part{Wasm: m.wasm}
+	for _, imp := range m.imports {
+		item, from := exportOf(args[imp.from], imp.Name).(*coreItem), BuiltinModule
+		if item.builtin == nil {
+			if !slices.Contains(s.sources, item.instance) {
+				s.sources = append(s.sources, item.instance)
+			}
+			from = strconv.Itoa(slices.Index(s.sources, item.instance))
+		}
+		part.Imports = append(part.Imports, Import{from, item.name})
+		l.bytes += max(0, len(item.name)-len(imp.Name)) // the module grows by that
+	}
 	var excess string
 	switch {
 	case len(l.starts) == maxInstances:
@@ -230,17 +245,6 @@ func (l *linker) startModule(m *module, args bundle) started {
 	}
 	if excess != "" {
 		failf("the component has more than %s", excess)
-	}
-	s, part := start{part: len(l.Parts)}, Part{Wasm: m.wasm}
-	for _, imp := range m.imports {
-		item, from := exportOf(args[imp.from], imp.Name).(*coreItem), BuiltinModule
-		if item.builtin == nil {
-			if !slices.Contains(s.sources, item.instance) {
-				s.sources = append(s.sources, item.instance)
-			}
-			from = strconv.Itoa(slices.Index(s.sources, item.instance))
-		}
-		part.Imports = append(part.Imports, Import{from, item.name})
 	}
 	for i, other := range l.Parts {
 		if l.modules[i] == m && slices.Equal(other.Imports, part.Imports) {
