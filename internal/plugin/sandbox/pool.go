@@ -91,10 +91,11 @@ func (p *Pool) Call(ctx context.Context, call Call) ([]byte, error) {
 	return r.reply()
 }
 
-// pick returns an idle or new member for owner.
-func (p *Pool) pick(owner string, fresh bool) *member {
+// pick returns an idle or new member for owner. The user counts too: another process
+// may have removed a session, and so freed its id for somebody else.
+func (p *Pool) pick(owner, user string, fresh bool) *member {
 	for _, m := range slices.Backward(p.members) {
-		if !fresh && !m.busy && m.owner == owner {
+		if !fresh && !m.busy && m.owner == owner && (owner == "" || m.share.user == user) {
 			return m
 		}
 	}

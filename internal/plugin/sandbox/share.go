@@ -177,7 +177,7 @@ func (p *Pool) serve(t *ticket) bool {
 	if !p.canServe(t) {
 		return false
 	}
-	t.member = p.pick(t.owner, t.fresh)
+	t.member = p.pick(t.owner, t.share.user, t.fresh)
 	t.member.busy, t.member.share = true, t.share
 	t.share.running++
 	p.running++

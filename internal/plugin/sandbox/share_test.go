@@ -32,6 +32,23 @@ func (p *Pool) use(ctx context.Context, party Party, d time.Duration) error {
 	return err
 }
 
+// Another process may have removed the session, and another user taken its id.
+func TestAnOwnersInstanceNeverPassesToAnotherUser(t *testing.T) {
+	pool := emptyPool(t, PoolOptions{MaxInstances: 8, Sticky: true})
+	instanceOf := func(user, owner string) *member {
+		m, err := pool.acquire(WithParty(t.Context(), Party{User: user}), owner, false)
+		must(t, err)
+		pool.putBack(m)
+		return m
+	}
+	if first := instanceOf("ann", "trip"); instanceOf("bob", "trip") == first || instanceOf("ann", "trip") != first {
+		t.Error("a session's instance is not its user's alone")
+	}
+	if first := instanceOf("ann", ""); instanceOf("bob", "") != first {
+		t.Error("a shared instance is not shared")
+	}
+}
+
 func TestOneUsersSlowCallsDoNotHoldUpAnothers(t *testing.T) {
 	for name, c := range map[string]struct {
 		options PoolOptions
