@@ -16,7 +16,12 @@ import (
 	"github.com/agenthost/agenthost/internal/base/textfile"
 )
 
-const maxDocument = 64 << 20
+const (
+	maxDocument = 64 << 20
+	// Merges, references and variables each let a few bytes stand for many.
+	maxMerged    = 1 << 20 // keys
+	maxDescribed = 256 << 20
+)
 
 type object = map[string]any
 
@@ -25,6 +30,27 @@ type Document struct {
 	Title, Version string
 	root           object
 	err            error // the first reference that leads nowhere
+	described      int64 // about how many bytes its tools take so far
+}
+
+// fits counts bytes towards maxDescribed.
+func (d *Document) fits(bytes int64) bool {
+	if d.described += bytes; d.described > maxDescribed {
+		d.err = fmt.Errorf("its tools take more than %d MiB to describe; pick some with tools = […]", maxDescribed>>20)
+	}
+	return d.described <= maxDescribed
+}
+
+// sizeOf is about what a value takes as JSON.
+func sizeOf(value any) int64 {
+	size := int64(len(textOf(value)) + 3)
+	for _, item := range as[[]any](value) {
+		size += sizeOf(item)
+	}
+	for key, member := range as[object](value) {
+		size += int64(len(key)+3) + sizeOf(member)
+	}
+	return size
 }
 
 // Parse reads JSON or YAML.
@@ -42,7 +68,10 @@ func Parse(data []byte) (*Document, error) {
 		if err := yaml.Unmarshal([]byte(text), &node); err != nil {
 			return nil, fmt.Errorf("the document is neither JSON nor YAML: %w", err)
 		}
-		root = plain(&node, map[*yaml.Node]any{})
+		c := conversion{anchors: map[*yaml.Node]any{}}
+		if root = c.plain(&node); c.merged > maxMerged {
+			return nil, fmt.Errorf("the document merges more than %d keys with <<", maxMerged)
+		}
 	}
 	d := &Document{root: as[object](root)}
 	if d.root["swagger"] != nil {
@@ -55,29 +84,37 @@ func Parse(data []byte) (*Document, error) {
 	return d, nil
 }
 
+type conversion struct {
+	anchors map[*yaml.Node]any
+	merged  int
+}
+
 // plain gives a node as JSON would have it: dates and keys stay text, and numbers keep
 // their digits. An alias shares its anchor's value, so that it cannot multiply it.
-func plain(node *yaml.Node, anchors map[*yaml.Node]any) (value any) {
+func (c *conversion) plain(node *yaml.Node) (value any) {
 	if node.Anchor != "" {
-		defer func() { anchors[node] = value }()
+		defer func() { c.anchors[node] = value }()
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
-		return anchors[node.Alias]
+		return c.anchors[node.Alias]
 	case yaml.DocumentNode:
-		return plain(node.Content[0], anchors)
+		return c.plain(node.Content[0])
 	case yaml.SequenceNode:
 		items := make([]any, len(node.Content))
 		for i, item := range node.Content {
-			items[i] = plain(item, anchors)
+			items[i] = c.plain(item)
 		}
 		return items
 	case yaml.MappingNode:
 		fields := object{}
 		for i := 0; i+1 < len(node.Content); i += 2 {
-			fields[node.Content[i].Value] = plain(node.Content[i+1], anchors)
+			fields[node.Content[i].Value] = c.plain(node.Content[i+1])
 		}
 		for _, merged := range append(as[[]any](fields["<<"]), fields["<<"]) {
+			if c.merged += len(as[object](merged)); c.merged > maxMerged {
+				break
+			}
 			for key, value := range as[object](merged) {
 				if _, has := fields[key]; !has {
 					fields[key] = value
@@ -106,8 +143,10 @@ func as[T any](value any) T {
 
 // textOf gives a scalar as text.
 func textOf(value any) string {
-	switch value.(type) {
-	case string, json.Number, bool:
+	switch value := value.(type) {
+	case string:
+		return value
+	case json.Number, bool:
 		return fmt.Sprint(value)
 	}
 	return ""

@@ -59,6 +59,7 @@ func (in *inlining) schema(value any, depth, hops int) object {
 		to["additionalProperties"] = in.schema(extra, depth-1, 0)
 	}
 	properties, required := object{}, slices.Clone(as[[]any](from["required"]))
+	in.nodes += len(required) / 100
 	for _, name := range slices.Sorted(maps.Keys(as[object](from["properties"]))) {
 		if property := as[object](from["properties"])[name]; in.resolve(property)["readOnly"] == true {
 			required = slices.DeleteFunc(required, func(other any) bool { return as[string](other) == name })

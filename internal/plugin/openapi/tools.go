@@ -36,8 +36,8 @@ func (d *Document) Tools(legal func(string) string, wanted func(name string) boo
 			if !wanted(name) && !wanted(id) {
 				continue
 			}
-			own := cmp.Or(server(details), server(item))
-			operation := Operation{Name: name, Method: strings.ToUpper(method), Path: path, Server: cmp.Or(own, server(d.root), "/"), OwnServer: own != ""}
+			own := cmp.Or(d.server(details), d.server(item))
+			operation := Operation{Name: name, Method: strings.ToUpper(method), Path: path, Server: cmp.Or(own, d.server(d.root), "/"), OwnServer: own != ""}
 			tool := d.describe(&operation, item, details)
 			if operations, tools = append(operations, operation), append(tools, tool); d.err != nil {
 				return nil, nil, fmt.Errorf("%s %s: %w", operation.Method, path, d.err)
@@ -53,12 +53,16 @@ func (d *Document) Tools(legal func(string) string, wanted func(name string) boo
 }
 
 // server is the first that an object lists, with its variables' defaults.
-func server(owner object) string {
+func (d *Document) server(owner object) string {
 	first := as[object](append(slices.Clip(as[[]any](owner["servers"])), nil)[0])
 	address := textOf(first["url"])
 	for name, variable := range as[object](first["variables"]) {
-		address = strings.ReplaceAll(address, "{"+name+"}", textOf(as[object](variable)["default"]))
+		value := textOf(as[object](variable)["default"])
+		if d.fits(int64(strings.Count(address, "{"+name+"}")) * int64(len(value))) {
+			address = strings.ReplaceAll(address, "{"+name+"}", value)
+		}
 	}
+	d.fits(int64(len(address)))
 	return address
 }
 
@@ -66,6 +70,9 @@ func server(owner object) string {
 func (d *Document) describe(o *Operation, item, details object) api.ToolSpec {
 	properties, required := object{}, []string{}
 	add := func(p Parameter, from, schema object) {
+		if !d.fits(sizeOf(schema) + sizeOf([]any{p.Name, p.In, p.Style, p.MediaType})) {
+			return
+		}
 		if p.Argument = p.Name; properties[p.Name] != nil {
 			p.Argument = p.In + "_" + p.Name
 		}
@@ -106,6 +113,8 @@ func (d *Document) describe(o *Operation, item, details object) api.ToolSpec {
 		}
 		d.err = failed
 	}
+
+	d.fits(int64(len(o.Accept)))
 
 	const maxToolDescription = 600
 	summary, more := shortened(details["summary"], maxDescription), shortened(details["description"], maxToolDescription)
