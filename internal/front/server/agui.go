@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"net/http"
@@ -103,9 +102,11 @@ func (s *Server) aguiTurn(r *http.Request, input *aguiInput, stored map[string]j
 	if err != nil {
 		return turn, err
 	}
+	instructions := []string{turn.Instruction}
 	for _, item := range input.Context {
-		turn.Instruction = strings.TrimSpace(fmt.Sprintf("%s\n\n%s:\n%s", turn.Instruction, item.Description, item.Value))
+		instructions = append(instructions, strings.TrimSpace(item.Description+":\n"+item.Value))
 	}
+	turn.Instruction = strings.TrimSpace(strings.Join(instructions, "\n\n"))
 	turn.SessionID, turn.Pause, turn.KeepTrace = input.ThreadID, true, true
 	turn.State, turn.Secrets = append(editsOf(input.State, stored), input.Forwarded.State...), input.Forwarded.Secrets
 	turn.UserID, err = s.user(r)

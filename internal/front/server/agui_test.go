@@ -1,7 +1,11 @@
 package server
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -75,4 +79,19 @@ func TestAQuestionIsAnAGUIInterrupt(t *testing.T) {
 
 	s.events("/ag-ui", resume("b", pause("b"), `"status": "cancelled"`)).has("said no")
 	s.events("/ag-ui", aguiBody("c", "say next", fmt.Sprintf(`, "resume": [{"interruptId": %q, "status": "cancelled"}]`, pause("c")))).has(`"result":"next"`)
+}
+
+func TestAnAGUIContextIsNotCopiedForEachItem(t *testing.T) {
+	const item = `{"description": "City", "value": "Lisbon"}`
+	var input aguiInput
+	if err := json.Unmarshal([]byte(`{"context": [`+strings.Repeat(item+",", 9999)+item+"]}"), &input); err != nil {
+		t.Fatal(err)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	turn, err := new(Server).aguiTurn(httptest.NewRequest(http.MethodPost, "/ag-ui", nil), &input, nil)
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > 64<<20 || turn.Instruction+"\n\n" != strings.Repeat("City:\nLisbon\n\n", 10_000) {
+		t.Errorf("it allocated %d bytes for %.40q: %v", used, turn.Instruction, err)
+	}
 }
