@@ -86,7 +86,7 @@ func (a *assembler) build(functions exports) string {
 		m.CodeSection = append(m.CodeSection, &wasm.Code{LocalTypes: []byte(i64), Body: append(slices.Concat(functions[name]...), wasm.OpcodeEnd)})
 	}
 	zero := &wasm.ConstantExpression{Opcode: wasm.OpcodeI32Const, Data: []byte{0}}
-	m.MemorySection = &wasm.Memory{Min: 1}
+	m.MemorySection = &wasm.Memory{Min: 1 + uint32(len(a.data)>>16)}
 	m.GlobalSection = []*wasm.Global{{Type: &wasm.GlobalType{ValType: wasm.ValueTypeI32, Mutable: true}, Init: zero}}
 	m.DataSection = []*wasm.DataSegment{{OffsetExpression: zero, Init: a.data}}
 	return string(binary.EncodeModule(m))

@@ -155,6 +155,12 @@ func TestAnIronClawToolIsToldItsActionInTheContext(t *testing.T) {
 	wantText(t, openError(t, project(t, nil, oneModule+"config = { extension = 'x' }", files{"m.wasm": module})), "the id in its manifest.toml")
 }
 
+func TestAnIronClawToolsActionsCannotMultiplyItsSchema(t *testing.T) {
+	schema := `{"$defs":{"a":{"title":"` + strings.Repeat("a", 30_000) + `"}},"oneOf":[{}` + strings.Repeat(`,{"title":"Docs read input","properties":{"a":{"$ref":"#/$defs/a"}}}`, 41) + "]}"
+	module := ironClaw(ct.Component{}, schema, "string", func(ct.Component) []byte { return ct.Return(ct.I32(0), ct.I32(0)) })
+	wantText(t, openError(t, project(t, nil, oneModule, files{"m.wasm": module})), "its actions take more than 1 MiB")
+}
+
 func TestEntriesThatDoNotSuitTheirComponent(t *testing.T) {
 	module := string(calculator().Bytes())
 	const tool = "[[plugin.tool]]\nname = 'add'\n"

@@ -60,7 +60,10 @@ func describeIronClaw(ctx context.Context, p *probe, d *Description) error {
 		output, _ := p.call(ctx, ironClawCall(d.Functions[""], "!", capability)) // one that crashes on them has none
 		return string(output)
 	}
-	actions, titles := actionsOf(schema)
+	actions, titles, err := actionsOf(schema)
+	if err != nil {
+		return err
+	}
 	if len(actions) == 0 || !strings.Contains(complaint(""), "missing_invocation_context") {
 		d.Manifest.Tools = []api.ToolSpec{{Description: string(description), Schema: schema}}
 		return nil
@@ -82,7 +85,7 @@ func describeIronClaw(ctx context.Context, p *probe, d *Description) error {
 
 // actionsOf makes a tool of each alternative of a schema that names its action: in a
 // constant, or in a title such as "GitHub get_repo input". It returns the titles too.
-func actionsOf(schema []byte) (actions []api.ToolSpec, titles []string) {
+func actionsOf(schema []byte) (actions []api.ToolSpec, titles []string, _ error) {
 	var whole struct {
 		Title       string
 		OneOf       []arguments
@@ -91,6 +94,7 @@ func actionsOf(schema []byte) (actions []api.ToolSpec, titles []string) {
 	}
 	_ = json.Unmarshal(schema, &whole) // any other schema has none
 	titles = []string{whole.Title}
+	size := 0
 	for _, branch := range whole.OneOf {
 		properties := propertiesOf(encoded(branch))
 		var tag struct{ Const string }
@@ -115,9 +119,13 @@ func actionsOf(schema []byte) (actions []api.ToolSpec, titles []string) {
 		}
 		description := cmp.Or(branch.text("description"), strings.TrimSuffix(branch.text("title"), " input"))
 		delete(branch, "description")
-		actions = append(actions, api.ToolSpec{Name: tag.Const, Description: description, Schema: encoded(branch)})
+		action := api.ToolSpec{Name: tag.Const, Description: description, Schema: encoded(branch)}
+		if size += len(action.Schema); size > maxManifestBytes { // each may have a copy of the definitions
+			return nil, nil, fmt.Errorf("its actions take more than %d MiB to describe", maxManifestBytes>>20)
+		}
+		actions = append(actions, action)
 	}
-	return actions, titles
+	return actions, titles, nil
 }
 
 func encoded(decodedJSON any) json.RawMessage {

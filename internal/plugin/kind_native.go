@@ -114,7 +114,7 @@ func (r *nativeRunner) Run(ctx context.Context, call *api.Call, caller Caller) (
 	case len(output) == 0:
 		return reply, errors.New("it returned without a reply")
 	}
-	if err := json.Unmarshal(output, &reply); err != nil {
+	if err := decodeSaid(output, &reply); err != nil {
 		return reply, fmt.Errorf("its reply is malformed: %w", err)
 	}
 	return reply, nil
@@ -123,7 +123,7 @@ func (r *nativeRunner) Run(ctx context.Context, call *api.Call, caller Caller) (
 func serveFrame(ctx context.Context, caller Caller, frame []byte) ([]byte, error) {
 	header, body, _ := bytes.Cut(frame, []byte("\n"))
 	var request api.ServiceRequest
-	if err := json.Unmarshal(header, &request); err != nil {
+	if err := decodeSaid(header, &request); err != nil {
 		return nil, fmt.Errorf("a service request must begin with one line of JSON: %w", err)
 	}
 	response, data, err := caller.Service(ctx, request, body)

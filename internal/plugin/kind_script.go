@@ -113,7 +113,7 @@ func (r scriptRunner) exchange(ctx context.Context, caller Caller, call *api.Cal
 			api.ServiceRequest
 			sandbox.Body
 		}
-		if err := json.Unmarshal(line, &request); err != nil || name != "service" {
+		if err := decodeSaid(line, &request); err != nil || name != "service" {
 			return nil, fmt.Errorf("its request %.40q is malformed: %w", name, cmp.Or(err, errors.ErrUnsupported))
 		}
 		response, data, err := caller.Service(ctx, request.ServiceRequest, request.Bytes())
@@ -133,7 +133,7 @@ func (r scriptRunner) exchange(ctx context.Context, caller Caller, call *api.Cal
 	if failure, failed := bytes.CutPrefix(output, []byte(`{"failure":`)); failed {
 		return errors.New(plainText(bytes.TrimSuffix(failure, []byte("}"))))
 	}
-	if err := json.Unmarshal(output, answer); err != nil {
+	if err := decodeSaid(output, answer); err != nil {
 		return fmt.Errorf("its reply is malformed: %w", err)
 	}
 	return nil

@@ -66,7 +66,7 @@ func (d dialect) listTools(call func(sandbox.Call) ([]byte, error)) ([]api.ToolS
 		Tools []tool
 		tool  // early servlets describe one bare tool
 	}
-	if err := json.Unmarshal(output, &list); err != nil {
+	if err := decodeSaid(output, &list); err != nil {
 		return nil, fmt.Errorf("its list of tools is malformed: %w", err)
 	}
 	if list.Tools == nil && list.Name != "" {
@@ -109,7 +109,7 @@ func (r *servletRunner) Run(ctx context.Context, call *api.Call, caller Caller) 
 	case len(output) == 0:
 		return api.Reply{}, errors.New("it returned without a reply")
 	default:
-		if err := json.Unmarshal(output, &result); err != nil {
+		if err := decodeSaid(output, &result); err != nil {
 			return api.Reply{}, fmt.Errorf("its reply is malformed: %w", err)
 		}
 	}

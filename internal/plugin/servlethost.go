@@ -75,12 +75,13 @@ func (h *servletHost) sample(ctx context.Context, input []byte) ([]byte, error) 
 			Content mcpcontent.Item
 		}
 	}
-	if err := json.Unmarshal(input, &asked); err != nil {
+	if err := decodeSaid(input, &asked); err != nil {
 		return nil, fmt.Errorf("its request for the model is malformed: %w", err)
 	}
 	request := api.ServiceRequest{Method: api.ModelCall, Instruction: asked.SystemPrompt, MaxTokens: asked.MaxTokens}
+	var content mcpcontent.Reader
 	for _, m := range asked.Messages {
-		request.Messages = append(request.Messages, api.Message{Role: m.Role, Content: []api.Block{m.Content.Block()}})
+		request.Messages = append(request.Messages, api.Message{Role: m.Role, Content: []api.Block{content.Block(m.Content)}})
 	}
 	response, _, err := h.caller.Service(ctx, request, nil)
 	if err != nil {

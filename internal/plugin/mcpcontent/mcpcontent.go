@@ -39,8 +39,9 @@ type Item struct {
 // Blocks returns the content, and what the structured content adds to it.
 func (r Result) Blocks() []api.Block {
 	var blocks []api.Block
+	var content Reader
 	for _, item := range r.Content {
-		blocks = append(blocks, item.Block())
+		blocks = append(blocks, content.Block(item))
 	}
 	if value, _ := schema.Decode(r.StructuredContent); value != nil && !repeats(value, blocks) {
 		blocks = append(blocks, api.Block{Type: api.JSONBlock, JSON: r.StructuredContent})
@@ -48,12 +49,15 @@ func (r Result) Blocks() []api.Block {
 	return blocks
 }
 
+// A Reader makes blocks of the items of one message, which share one limit on unpacking.
+type Reader struct{ unpacked int }
+
 // Block goes by the fields that are set, rather than by the type.
-func (i Item) Block() api.Block {
+func (r *Reader) Block(i Item) api.Block {
 	encoded := cmp.Or(i.Data, i.Blob)
 	switch {
 	case i.Resource != nil:
-		return i.Resource.Block()
+		return r.Block(*i.Resource)
 	case i.Type == "resource_link":
 		return api.Text(strings.TrimSpace(fmt.Sprintf("[%s](%s) %s", i.Name, i.URI, i.Description)))
 	case i.Text != "" || i.Type == "text" || i.URI != "" && encoded == "":
@@ -72,7 +76,7 @@ func (i Item) Block() api.Block {
 	case i.Type == "audio":
 		return leftOut(data, i.MimeType)
 	}
-	return FromBytes(data, i.MimeType, fileName(i.URI))
+	return r.fromBytes(data, i.MimeType, fileName(i.URI))
 }
 
 func fileName(uri string) string {
@@ -85,8 +89,23 @@ func fileName(uri string) string {
 // FromBytes makes text, an image, a PDF or a workbook. The media type and the name
 // may be empty. Text in a legacy encoding is read when the reply is resolved.
 func FromBytes(data []byte, mediaType, name string) api.Block {
-	const maxUnpacked = 32 << 20
-	data, err := gunzip.IfPacked(data, maxUnpacked)
+	return new(Reader).fromBytes(data, mediaType, name)
+}
+
+func (r *Reader) unpack(packed []byte) ([]byte, error) {
+	const maxUnpacked, mostPacked = 32 << 20, 1032 // to one, by DEFLATE
+	room := maxUnpacked - r.unpacked
+	data, err := gunzip.IfPacked(packed, room)
+	if err != nil { // the work has been done all the same
+		r.unpacked += min(room, mostPacked*len(packed))
+	} else if len(data) > len(packed) {
+		r.unpacked += len(data)
+	}
+	return data, err
+}
+
+func (r *Reader) fromBytes(data []byte, mediaType, name string) api.Block {
+	data, err := r.unpack(data)
 	if err != nil {
 		return api.Text("(Left out gzipped data: " + err.Error() + ".)")
 	}
