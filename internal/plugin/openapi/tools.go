@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -122,7 +123,7 @@ func (d *Document) describe(o *Operation, item, details object) api.ToolSpec {
 		summary = ""
 	}
 	tool := api.ToolSpec{Name: o.Name, Description: cmp.Or(strings.TrimSpace(summary+"\n"+more), o.Method+" "+o.Path), Effect: api.Changes}
-	if o.Method == "GET" || o.Method == "HEAD" {
+	if o.Method == http.MethodGet || o.Method == http.MethodHead {
 		tool.Effect = api.Reads
 	}
 	tool.Schema, _ = jsonline.Marshal(struct { // plain data
