@@ -8,6 +8,7 @@ import (
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/host/store"
+	"github.com/agenthost/agenthost/internal/plugin/builtin/tighten"
 	"github.com/agenthost/agenthost/internal/storage/stores"
 	api "github.com/agenthost/agenthost/pluginapi"
 	"github.com/agenthost/agenthost/test/agenttest"
@@ -19,6 +20,7 @@ func TestCheckFindsANameThatMatchesNothing(t *testing.T) {
 	for config, want := range map[string]string{
 		deny("tool = 'write_flie'"):                                                      `the tool "write_flie", and there is none; did you mean "write_file"?`,
 		deny("tool = ['read_file', 'wrote_*']"):                                          `the tool "wrote_*"`,
+		deny("tool = 'write_fil?'"):                                                      `the tool "write_fil?"`,
 		deny("plugin = 'fils'"):                                                          `the plugin "fils"`,
 		deny("plugin = 'approval', tool = 'read_file'"):                                  `the tool "read_file"`,
 		deny("tool = 'write_*', args.pth = '/project/'"):                                 `the argument "pth", and there is none; did you mean "path"?`,
@@ -64,6 +66,8 @@ func TestACodeCacheThatCannotBeWrittenIsReported(t *testing.T) {
 func TestTheDigestShownIsThatOfTheCodeThatRuns(t *testing.T) {
 	plugins := newStage(t, "[[plugin]]\nsource = 'builtin:printer'\n").Info().Plugins
 	joined, err := os.ReadFile(checkout.Path("bin", "joined.wasm"))
+	same(t, err, nil)
+	joined, err = tighten.Module(joined)
 	same(t, err, nil)
 	same(t, plugins[0].SHA256, checkout.Digest(joined))
 }

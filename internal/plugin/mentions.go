@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/base/nearest"
+	"github.com/agenthost/agenthost/internal/base/wildcard"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -66,8 +66,5 @@ func unmatched(what string, patterns, known []string) error {
 
 // matchesAny is true if there are no patterns.
 func matchesAny(patterns []string, name string) bool {
-	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, name) // a malformed one matches nothing
-		return matches
-	})
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool { return wildcard.Match(pattern, name) })
 }

@@ -5,10 +5,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/base/wildcard"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -65,10 +65,7 @@ func found(c *pluginapi.Call) (names []string) {
 func (cfg config) hidden(c *pluginapi.Call) ([]pluginapi.ToolInfo, error) {
 	tools, err := c.ListTools()
 	return slices.DeleteFunc(tools, func(tool pluginapi.ToolInfo) bool {
-		return slices.ContainsFunc(cfg.Always, func(pattern string) bool {
-			matches, _ := path.Match(pattern, tool.Name) // check reports a malformed one
-			return matches
-		})
+		return slices.ContainsFunc(cfg.Always, func(pattern string) bool { return wildcard.Match(pattern, tool.Name) })
 	}), err
 }
 
