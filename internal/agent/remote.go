@@ -36,7 +36,7 @@ func (name remoteAgent) Run(ctx context.Context, call *api.Call, caller plugin.C
 	caller.Acted()
 
 	var outcome remote.Outcome
-	switch task := (remote.Task{ID: place.Remote.ID, Context: place.Remote.Context}); {
+	switch task := (remote.Task{ID: place.Remote.ID, Context: place.Remote.Context, Asked: place.Remote.Asked}); {
 	case task.ID == "":
 		outcome, err = agent.Send(ctx, task, arguments.Prompt)
 	case len(call.Answers) == place.Remote.Answers: // a resume that brings no answer
@@ -58,7 +58,7 @@ func (name remoteAgent) Run(ctx context.Context, call *api.Call, caller plugin.C
 		return api.Reply{}, err
 	}
 	if outcome.Question != nil { // for the user: the model must not approve what it has asked for
-		place.Remote = session.RemoteTask{ID: outcome.ID, Context: outcome.Context, Answers: len(call.Answers)}
+		place.Remote = session.RemoteTask{ID: outcome.ID, Context: outcome.Context, Answers: len(call.Answers), Asked: outcome.Question.Text}
 		return api.Reply{Decision: api.Ask, Question: outcome.Question}, nil
 	}
 	return api.Reply{Decision: api.Continue, Content: outcome.Content, IsError: &outcome.Unfinished}, nil

@@ -26,7 +26,7 @@ type Outcome struct {
 }
 
 func outcomeOf(task *a2a.Task) Outcome {
-	outcome := Outcome{Task: Task{string(task.ID), task.ContextID}}
+	outcome := Outcome{Task: Task{ID: string(task.ID), Context: task.ContextID}}
 	var status a2a.ContentParts
 	if task.Status.Message != nil {
 		status = task.Status.Message.Parts

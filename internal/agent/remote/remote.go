@@ -35,7 +35,11 @@ type Agent struct {
 }
 
 // Task names one of an agent's tasks. The zero value is a new one.
-type Task struct{ ID, Context string }
+type Task struct {
+	ID, Context string
+	// Asked is the question that an answer is meant for.
+	Asked string
+}
 
 // Dial reads an entry's card. No response may be longer than limit.
 func Dial(ctx context.Context, entry config.Subagent, user string, limit int64) (*Agent, error) {
@@ -80,7 +84,7 @@ func (a *Agent) Send(ctx context.Context, to Task, text string) (Outcome, error)
 		if err != nil {
 			return a.giveUp(ctx, task, err)
 		}
-		if task.Artifacts = before.Artifacts; before.Status.State != a2a.TaskStateInputRequired {
+		if task.Artifacts = before.Artifacts; before.Status.State != a2a.TaskStateInputRequired || outcomeOf(before).Question.Text != to.Asked {
 			return a.poll(ctx, before) // it was answered there, and has gone on
 		}
 	}

@@ -93,3 +93,26 @@ func TestARemoteSubagentThatMisbehavesIsAnErrorResult(t *testing.T) {
 		says(t, agenttest.Open(t, dir, host.Options{}), host.Turn{Prompt: "hi"}, want)
 	}
 }
+
+func TestAnAnswerIsNotSentToAnotherQuestionOfARemoteTask(t *testing.T) {
+	const task = `{"id": "t", "contextId": "c", "status": {"state": "TASK_STATE_INPUT_REQUIRED", "message": {"messageId": "m", "role": "ROLE_AGENT", "parts": [{"text": %q}]}}}`
+	far := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch body, _ := io.ReadAll(r.Body); {
+		case r.Method == http.MethodGet:
+			_, _ = io.WriteString(w, `{"supportedInterfaces": [{"url": "/rpc", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}]}`)
+		case strings.Contains(string(body), "yes"):
+			t.Errorf("it was sent %s", body)
+		case strings.Contains(string(body), "GetTask"):
+			fmt.Fprintf(w, `{"result": `+task+`}`, "Delete all?")
+		default:
+			fmt.Fprintf(w, `{"result": {"task": `+task+`}}`, "Read one?")
+		}
+	}))
+	defer far.Close()
+	agent := agenttest.Open(t, caller(t, far.URL, ""), host.Options{})
+	turn := host.Turn{SessionID: "s", Pause: true}
+	first := agenttest.Run(t, agent, host.Turn{Prompt: "hi", SessionID: "s", Pause: true}).Pending[0]
+	result, err := agent.Resume(t.Context(), turn, map[string]string{first.ID: "yes"})
+	check(t, err)
+	same(t, []string{first.Question, result.Pending[0].Question}, []string{"Read one?", "Delete all?"})
+}

@@ -105,6 +105,8 @@ type RemoteTask struct {
 	ID      string `json:"id"`
 	Context string `json:"context"`
 	Answers int    `json:"answers,omitempty"`
+	// Asked is the question that the user was shown.
+	Asked string `json:"asked,omitempty"`
 }
 
 // Answer is one that a plugin gets, with the user's reason for it.
