@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agenthost/agenthost/internal/base/atomicfile"
+	"github.com/agenthost/agenthost/internal/base/egress"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/plugin/builtin"
@@ -74,7 +75,8 @@ func (l *Loader) describe(ctx context.Context, entry config.Plugin, module sourc
 	}
 
 	l.report(api.Event{Type: api.ProgressEvent, Text: "reading " + entry.Name}, false)
-	if description, err = l.askModule(ctx, entry, module, policy); err != nil || description.Manifest.Error != "" {
+	// All users get this description, so it is not made with the secrets of the turn that asks first.
+	if description, err = l.askModule(egress.WithSecrets(ctx, nil), entry, module, policy); err != nil || description.Manifest.Error != "" {
 		return description, err
 	}
 	if data, err := jsonline.Marshal(description); err == nil {

@@ -4,9 +4,12 @@ package owntools
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	api "github.com/agenthost/agenthost/pluginapi"
+	"github.com/agenthost/agenthost/test/modeltest"
 )
 
 const javascript = "[[plugin]]\nsource = './tools.js'\n"
@@ -74,4 +77,17 @@ export const _hidden = () => 1, LIMIT = 3;
 
 	refused(t, javascript, files{"tools.js": "\nexport function f( {"}, "SyntaxError", "tools.js, line 2")
 	refused(t, javascript, files{"tools.js": `import { z } from "zod"`}, "zod", "esbuild")
+}
+
+func TestIntegrationAScriptIsDescribedWithoutATurnsSecrets(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("it was sent %v", r.Header) }))
+	defer server.Close()
+	model := modeltest.New(t, modeltest.OpenAI, calling("helper", `{"prompt": "Go."}`), modeltest.Reply{Text: "Done."})
+	p := open(t, model, "[[subagent]]\nname = 'helper'\nconfig = './helper.toml'\n", files{
+		"helper.toml": model.TOML() + javascript + fmt.Sprintf("allow = { hosts = [%q], secrets = [{ host = %[1]q, from_turn = 'api' }] }", server.URL),
+		"tools.js":    fmt.Sprintf("await fetch(%q);\nexport const one = () => 1;", server.URL),
+	})
+	p.turn.Secrets = map[string]string{"api": "hush-hush"}
+	p.run("Go.")
+	contains(t, model.Requests()[1].Last(), `needs the secret "api"`)
 }

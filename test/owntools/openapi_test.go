@@ -71,9 +71,10 @@ func TestAnOpenAPIDocumentGivesAToolForEachOperation(t *testing.T) {
 func TestADownloadedDocumentsServerMayBeRelativeToIt(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		if r.URL.Path == "/v3/api-docs" {
+		switch r.URL.Path {
+		case "/v3/api-docs":
 			fmt.Fprint(w, `{"openapi": "3.1.0", "servers": [{"url": "/api"}], "paths": {"/a": {"delete": {}}}}`)
-		} else if r.URL.Path == "/api/a" {
+		case "/api/a":
 			w.WriteHeader(http.StatusNoContent)
 		}
 	}))
