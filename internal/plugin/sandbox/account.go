@@ -14,7 +14,7 @@ const (
 	// claimStep spares small allocations the budget's lock.
 	claimStep = 256 << 10
 	// compileFactor is about how many times its size a module takes while it is compiled.
-	compileFactor = 48
+	compileFactor = 32
 	// Modules over largeModule are compiled one at a time. Each uses every core anyway.
 	largeModule = 5 << 20
 	// outputCopies is for output that is gathered by appending.

@@ -67,6 +67,7 @@ func (f *function) readHead(code []instruction) bool {
 func (f *function) foldIdioms() bool {
 	out, code := f.body[:0], f.body
 	current, nested := 0, 0 // the region, and the blocks that are open in it
+	opened := 0             // where that region begins in out
 	toLoop := func(label int64) bool { return f.loops && int(label) == nested+len(f.regions)-1-current }
 	for len(code) > 0 {
 		in, taken := code[0], 1
@@ -75,12 +76,14 @@ func (f *function) foldIdioms() bool {
 			code = code[1:]
 			continue
 		case lowerSP.starts(code) && code[1].Value == 8 && storePC.starts(code[len(lowerSP):]) && callLength(code[len(lowerSP)+len(storePC):]) > 0:
+			// After a panic, a goroutine goes on at the call that runs what was deferred, which opens a region.
+			if len(out) == opened {
+				f.regions[current].resumed = true
+			}
 			rest := code[len(lowerSP):]
 			taken = len(storePC) + callLength(rest[len(storePC):])
 			out = append(append(out, instruction{Op: opPushPC}, instruction{Op: opStackAddress}), rest[1:taken-len(reloadSP)]...)
 			in, taken = instruction{Op: opCheckSP}, len(lowerSP)+taken
-			// It goes on after the call, or after a panic at a call that runs what was deferred.
-			f.regions[current].resumed, f.regions[min(current+1, len(f.regions)-1)].resumed = true, true
 		case lowerSP.starts(code):
 			in, taken = instruction{Op: opMoveSP, Value: -code[1].Value}, len(lowerSP)
 		case raiseSP.starts(code):
@@ -110,13 +113,29 @@ func (f *function) foldIdioms() bool {
 			nested++
 		case in.Op == opEnd && nested > 0:
 			nested--
-		case in.Op == opEnd:
-			current = min(current+1, len(f.regions)-1)
+		case in.Op == opEnd && current < len(f.regions)-1:
+			current, opened = current+1, len(out)+1
+			f.regions[current].resumed = f.resumesAfter(out)
 		}
 		out, code = appendSimplified(out, in), code[taken:]
 	}
 	f.body = out
 	return true
+}
+
+// resumesAfter reports whether a region ends in a call that may return. One that
+// cannot, such as a panic, then no longer leads into the next region.
+func (f *function) resumesAfter(code []instruction) bool {
+	end := code[max(len(code)-3, 0):]
+	if len(end) < 3 || end[1].Op != opCheckSP || end[2].Op != opBrIf {
+		return false
+	}
+	if end[0].Op != opCall || !f.neverReturns[end[0].Value] {
+		return true
+	}
+	end[1] = instruction{Op: opDrop, Code: []byte{opDrop}}
+	end[2].Op, end[2].Code = opBr, append([]byte{opBr}, end[2].Code[1:]...)
+	return false
 }
 
 // callLength is 0 unless code calls a Go function, and tests whether to unwind.

@@ -9,6 +9,8 @@
 package tighten
 
 import (
+	"slices"
+
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
 
@@ -20,13 +22,28 @@ func Module(wasm []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return module.MapFunctions(func(code []instruction) []byte {
-		f := &function{}
-		if !f.readHead(code) || !f.foldIdioms() || !f.followStack() {
-			return nil
+	neverReturns, index := map[int64]bool{}, int64(len(module.Imports)) // Go imports only functions
+	_, err = module.MapFunctions(func(code []instruction) []byte {
+		// Those that switch stacks do come back to their caller, and fail to be read.
+		if !slices.ContainsFunc(code, func(in instruction) bool { return in.Op == opReturn }) && new(function).read(code) {
+			neverReturns[index] = true
 		}
-		return f.emit()
+		index++
+		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return module.MapFunctions(func(code []instruction) []byte {
+		if f := (&function{neverReturns: neverReturns}); f.read(code) {
+			return f.emit()
+		}
+		return nil
+	})
+}
+
+func (f *function) read(code []instruction) bool {
+	return f.readHead(code) && f.foldIdioms() && f.followStack()
 }
 
 // A function, as Go lays it out:
@@ -38,6 +55,8 @@ func Module(wasm []byte) ([]byte, error) {
 //
 // A call starts at region 0, and a goroutine that is resumed at a later one.
 type function struct {
+	neverReturns map[int64]bool // of the module's functions
+
 	unwinds, loops bool
 	regions        []region
 	// regionAt is the br_table.

@@ -41,7 +41,7 @@ func (w *rewriter) readInstruction(r *reader) Instruction {
 	switch op := in.Op; {
 	case op == opCall:
 		if function := r.index("function", w.Functions()); r.err == nil {
-			in.Callee = w.signature(int(function))
+			in.Value, in.Callee = int64(function), w.signature(int(function))
 		}
 	case op == opBr, op == opBrIf, op == opRefFunc:
 		in.Value = int64(r.u32())
