@@ -132,6 +132,9 @@ func (k *catalog) find(name string) (table, error) {
 	// Of those nested in one another, the outermost is the file's.
 	outermost := slices.DeleteFunc(slices.Clone(found), func(t table) bool { return t.Nested() })
 	i := slices.IndexFunc(found, func(t table) bool { return strings.EqualFold(t.Name, plain) })
+	if stem, _ := tables.SplitName(s.file); i < 0 && len(outermost) > 1 { // a sheet that is named after its workbook
+		i = slices.IndexFunc(found[0].content.names, func(own string) bool { return strings.EqualFold(own, stem) })
+	}
 	if i < 0 && len(outermost) != 1 {
 		return table{}, errNoSuchTable
 	}

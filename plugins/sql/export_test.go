@@ -93,6 +93,9 @@ func TestWorkbooksAsSpreadsheetsSaveThem(t *testing.T) {
 		d.expect("SELECT * FROM Q1_Sales", "Region,Day,Share,Zip,Sum,Note\nNorth,2024-03-01 10:00:00,7,00501,0.3,\"a,\"\"b\"\"\nc\"\nNorth,2024-12-31 00:00:00,50,10001,2,two runs")
 		d.holds(d.query("SELECT a, b FROM Unsaved"), "1,NULL", "Some formulas have no saved result")
 
+		d.write("unsaved.xlsx", saved.String())
+		d.holds(d.query("SELECT a FROM 'unsaved.xlsx'"), "a\n1\n")
+
 		d.write("cut.xlsx", saved.String()[:saved.Len()/2])
 		d.holds(d.query("SELECT * FROM cut"), "!Error: ~/cut.xlsx cannot be read: it is not an .xlsx workbook, or is damaged")
 	}

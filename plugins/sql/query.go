@@ -124,25 +124,8 @@ func (s *statement) doubts() (text string) {
 			}
 		}
 		add(s.sumOfText(t))
+		add(s.orderOfText(t))
 	}
+	add(s.wholeDivision())
 	return text
-}
-
-// sumOfText is for SUM(name), which SQLite answers with 0, or with the sum of the
-// digits that the cells begin with.
-func (s *statement) sumOfText(t *virtualTable) string {
-	w := split(s.sql)
-	for i := range w {
-		last := i + 2
-		if w.at(last+1) == "." {
-			last += 2
-		}
-		if !among(" sum total avg ", w.at(i)) || w.at(i+1) != "(" || w.at(last+1) != ")" {
-			continue
-		}
-		if c := t.column(w[last]); c != nil && (c.Type == tables.Texts || c.Type == tables.Dates) {
-			return "Column " + c.Plain + " of " + t.Name + " holds text, not numbers, so its " + strings.ToUpper(w[i]) + " means nothing."
-		}
-	}
-	return ""
 }

@@ -24,7 +24,8 @@ type Column struct {
 	// numbers is the notation of a column of numbers, once the survey is over.
 	numbers notation
 
-	values int
+	// dialled counts the values such as +44. Where all are so, they are codes.
+	values, dialled int
 	// unit is the currency or percent sign of the first cell that has digits. The
 	// other numbers must share it.
 	unit      string
@@ -72,6 +73,9 @@ func (c *Column) observe(cell string) {
 	if IsMissing(cell) {
 		return
 	}
+	if cell = Narrow(cell); cell[0] == '+' && jsonscan.LeadingDigits(cell[1:]) == len(cell)-1 {
+		c.dialled++
+	}
 	if c.values++; !c.hasDigits && hasDigit(cell) {
 		c.unit, c.hasDigits = unitOf(cell), true
 	}
@@ -115,7 +119,7 @@ func (c *Column) parse(cell string, in notation) any {
 	if n, ok := jsonscan.SmallInteger(cell); ok && c.unit == "" {
 		return n
 	}
-	if c.unit != "" {
+	if cell = Narrow(cell); c.unit != "" {
 		before, after, found := strings.Cut(cell, c.unit)
 		if !found || hasDigit(before) && hasDigit(after) {
 			return nil
@@ -130,7 +134,7 @@ func (c *Column) parse(cell string, in notation) any {
 func (c *Column) fitting() notation {
 	point, comma := c.misfits[decimalPoint].count, c.misfits[decimalComma].count
 	switch {
-	case c.isText || c.values == 0 || 5*min(point, comma) > c.values:
+	case c.isText || c.values == c.dialled || 5*min(point, comma) > c.values:
 		return 0
 	case point < comma:
 		return decimalPoint

@@ -176,7 +176,7 @@ func headsNumbers(cells, below []string, width int) bool {
 }
 
 func isNumber(cell string) bool {
-	c := Column{unit: unitOf(cell)}
+	c := Column{unit: unitOf(Narrow(cell))}
 	return c.parse(cell, decimalPoint) != nil || c.parse(cell, decimalComma) != nil
 }
 

@@ -15,6 +15,21 @@ const (
 	eitherNotation = decimalPoint | decimalComma
 )
 
+// Narrow respells full-width digits and signs, which East Asian keyboards type.
+func Narrow(cell string) string {
+	if strings.IndexByte(cell, "０"[0]) < 0 {
+		return cell
+	}
+	return strings.Map(func(r rune) rune {
+		if '！' <= r && r <= '～' {
+			return r - '！' + '!'
+		} else if r == '￥' {
+			return '¥'
+		}
+		return r
+	}, cell)
+}
+
 // parseCell reads a table's cell as a number in one notation, or returns nil.
 func parseCell(cell string, in notation) any {
 	decimal, group := ".", ","
@@ -27,6 +42,7 @@ func parseCell(cell string, in notation) any {
 		}
 	}
 	sign := ""
+	cell, plus := strings.CutPrefix(cell, "+")
 	// Accountants write -5 as (5) or 5-.
 	for _, marks := range [][2]string{{"-", ""}, {"−", ""}, {"(", ")"}, {"", "-"}} {
 		if strings.HasPrefix(cell, marks[0]) && strings.HasSuffix(cell, marks[1]) {
@@ -40,6 +56,10 @@ func parseCell(cell string, in notation) any {
 	}
 	if first := jsonscan.LeadingDigits(whole); first < len(whole) && 0 < first && first <= 3 {
 		whole = ungroup(whole[:first], whole[first:], group)
+	}
+	const shortestPhoneNumber = 7
+	if plus && (sign != "" || !hasFraction && len(whole) >= shortestPhoneNumber) {
+		return nil
 	}
 	if hasFraction {
 		return jsonscan.ParseNumber(sign + whole + "." + fraction)
@@ -55,8 +75,14 @@ func ungroup(digits, groups, usual string) string {
 		if !found || len(rest) > 40 {
 			continue
 		}
-		for part := range strings.SplitSeq(rest, mark) {
-			if len(part) != 3 || jsonscan.LeadingDigits(part) != 3 {
+		parts := strings.Split(rest, mark)
+		lakhs := mark == "," && len(digits) <= 2 && len(parts[0]) == 2 // India writes 12,34,567
+		for i, part := range parts {
+			size := 3
+			if lakhs && i < len(parts)-1 {
+				size = 2
+			}
+			if len(part) != size || jsonscan.LeadingDigits(part) != size {
 				return ""
 			}
 			digits += part

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/agenthost/agenthost/plugins/internal/clip"
-	"github.com/agenthost/agenthost/plugins/internal/jsonscan"
 )
 
 // maxFooterBytes is the room for notes below a row of totals.
@@ -27,10 +26,10 @@ type Table struct {
 	// What Survey finds.
 	Columns []Column
 	Rows    int
-	// Shifted counts the rows that are longer than the header. Its note is the first.
-	Shifted int
 	// Notes are about the rows. A column has its own.
 	Notes []string
+	// Doubts are those notes that bear on any answer.
+	Doubts []string
 }
 
 // TitleNote says what stands above the header, or is empty.
@@ -71,15 +70,6 @@ func (t *Table) each(visit func(cells []string)) (leftOut []string, err error) {
 	return leftOut, r.err
 }
 
-func isTotal(cells []string) bool {
-	label := strings.TrimRight(cells[slices.IndexFunc(cells, func(cell string) bool { return cell != "" })], ":s")
-	if label == "" || jsonscan.IsDigit(label[0]) || len(label) > len("grand total") {
-		return false
-	}
-	return slices.ContainsFunc([]string{"total", "grand total", "sum", "summe", "gesamt", "totale", "合計", "合计", "итого"},
-		func(word string) bool { return len(word) == len(label) && strings.EqualFold(word, label) })
-}
-
 // endsAt reports whether nothing but notes follows a position.
 func (t *Table) endsAt(at int) bool {
 	for r := (csvReader{text: t.text, at: at, separator: t.Separator}); r.next(); {
@@ -94,6 +84,8 @@ func (t *Table) endsAt(at int) bool {
 // each to visit too, unless that is nil.
 func (t *Table) Survey(visit func(cells []string)) error {
 	lone := "" // the last row, if it has one cell
+	shifted := 0
+	var sums totals
 	widen := func(width int) {
 		for len(t.Columns) < width {
 			t.Columns = append(t.Columns, Column{})
@@ -113,8 +105,9 @@ func (t *Table) Survey(visit func(cells []string)) error {
 			visit(cells)
 		}
 		if t.Header != nil && len(cells) > len(t.Header) {
-			t.Shifted++
+			shifted++
 		}
+		sums.see(cells)
 		if t.Rows, lone = t.Rows+1, ""; (len(cells) == 1 || cells[0] == "") && filled(cells) == 1 {
 			lone = cells[len(cells)-1]
 		}
@@ -122,17 +115,19 @@ func (t *Table) Survey(visit func(cells []string)) error {
 	if err != nil {
 		return fmt.Errorf("this content is not valid CSV (%w)", err)
 	}
-	if t.Shifted > 0 {
-		t.notef("%s with more cells than the header, so values may be shifted.", clip.Count(t.Shifted, "row"))
+	t.nameColumns()
+	t.chooseNotation()
+	if shifted > 0 {
+		t.notef("%s with more cells than the header, so values may be shifted.", clip.Count(shifted, "row"))
 	}
+	t.noteTotals(sums)
+	t.Doubts = slices.Clone(t.Notes)
 	if len(leftOut) > 0 {
 		t.notef("Left out %s of notes or totals, such as %q.", clip.Count(len(leftOut), "line"), clip.Short(leftOut[0], 25))
 	}
 	if lone != "" && len(t.Header) > 2 {
 		t.notef("The last row has only %q, and may be a note.", clip.Short(lone, 15))
 	}
-	t.nameColumns()
-	t.chooseNotation()
 	t.noteUnits()
 	return nil
 }

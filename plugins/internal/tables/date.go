@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/agenthost/agenthost/plugins/internal/csvtable"
 	"github.com/agenthost/agenthost/plugins/internal/jsonscan"
 )
 
@@ -56,7 +57,7 @@ const fillers = " mon monday tue tues tuesday wed wednesday thu thur thurs thurs
 // parseDate reads the ways in which people and programs write a date, with or without a time.
 func parseDate(cell string) (d date, ok bool) {
 	const longest = 64
-	if len(cell) < len("1/1/24") || len(cell) > longest {
+	if cell = csvtable.Narrow(cell); len(cell) < len("1/1/24") || len(cell) > longest {
 		return d, false
 	}
 	if colon := strings.IndexByte(cell, ':'); colon >= 0 {

@@ -22,7 +22,7 @@ type numerals struct {
 
 func numeral(v Value) Value {
 	if v.Kind == Text {
-		if n := valueOf(jsonscan.ParseNumber(v.Text)); n.Kind != Null && !strings.ContainsAny(v.Text, "eE") {
+		if n := valueOf(jsonscan.ParseNumber(csvtable.Narrow(v.Text))); n.Kind != Null && !strings.ContainsAny(v.Text, "eE") {
 			return n
 		}
 	}
@@ -39,7 +39,7 @@ func (n *numerals) add(v Value) {
 		n.hopeless = n.strays > plenty && n.strays > n.numbers
 	default:
 		n.numbers++
-		if _, fraction, _ := strings.Cut(v.Text, "."); v.Kind == Text {
+		if _, fraction, _ := strings.Cut(csvtable.Narrow(v.Text), "."); v.Kind == Text {
 			n.decimals.Add(len(fraction))
 			n.trailingZeroes = n.trailingZeroes || strings.HasSuffix(fraction, "0")
 		}

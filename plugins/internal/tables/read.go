@@ -71,10 +71,7 @@ func FromCSV(name string, found *csvtable.Table) (*Table, error) {
 	if len(found.Columns) > maxColumns {
 		return nil, fmt.Errorf("it has %s, and a table can have %s", clip.Count(len(found.Columns), "column"), clip.Number(maxColumns))
 	}
-	t := &Table{Name: name, Rows: found.Rows, Notes: found.Notes}
-	if found.Shifted > 0 {
-		t.Doubts = found.Notes[:1]
-	}
+	t := &Table{Name: name, Rows: found.Rows, Notes: found.Notes, Doubts: found.Doubts}
 	if note := found.TitleNote(); note != "" {
 		t.Notes = append(slices.Clip(t.Notes), note)
 	}

@@ -140,6 +140,8 @@ type Table struct {
 	// parent has the rows that these are nested in, and parentKey what their link holds.
 	parent    *Table
 	parentKey *Column
+	// taken has its columns' names.
+	taken Names
 }
 
 // Scan visits each row, with the values of some columns. It reuses the slice.
@@ -173,24 +175,20 @@ func (t *Table) Shown() []*Column {
 
 // nameColumns gives each column names that SQL tells from the others'.
 func (t *Table) nameColumns() {
-	taken := Names{}
+	t.taken = Names{}
 	for _, c := range t.Columns {
-		c.Name = taken.Take(strings.Join(strings.Fields(strings.ReplaceAll(c.Name, "\x00", " ")), " "))
+		c.Name = t.taken.Take(strings.Join(strings.Fields(strings.ReplaceAll(c.Name, "\x00", " ")), " "))
 	}
 	for _, c := range t.Columns {
 		if c.Plain = PlainName(c.Name, "column"); c.Plain != c.Name {
-			c.Plain = taken.Take(c.Plain)
+			c.Plain = t.taken.Take(c.Plain)
 		}
 	}
 }
 
 // addHidden adds a column that is named after another, and returns its name.
 func (t *Table) addHidden(from *Column, suffix string, kind Type, derive func(Value) Value) string {
-	taken := Names{}
-	for _, c := range t.Columns {
-		taken[fold(c.Name)], taken[fold(c.Plain)] = true, true
-	}
-	name := taken.Take(from.Plain + suffix)
+	name := t.taken.Take(from.Plain + suffix)
 	t.Columns = append(t.Columns, &Column{Name: name, Plain: name, Type: kind, Hidden: true, cell: from.cell, derive: derive})
 	return name
 }
