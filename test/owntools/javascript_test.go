@@ -91,3 +91,25 @@ func TestIntegrationAScriptIsDescribedWithoutATurnsSecrets(t *testing.T) {
 	p.run("Go.")
 	contains(t, model.Requests()[1].Last(), `needs the secret "api"`)
 }
+
+func TestIntegrationEachJavaScriptFunctionGetsItsOwnCommentAndResult(t *testing.T) {
+	p := open(t, nil, javascript, files{"tools.js": `
+/** @param {number} a */
+export const one = (a) => a + 10;
+/** @param {string} a */
+export const two = (a) => a + 1;
+/**
+ * @param {number} a Some.
+ * @deprecated
+ */
+// eslint-disable-next-line
+export function three(a = 1 < 2 ? 3 : 4, b = 2) { return a / b; }
+export function* four() { yield new Uint8Array([4]); }
+export const five = () => new Error("no");
+`})
+	p.hasSchema("two", `{"type": "object", "required": ["a"], "properties": {"a": {"type": "string"}}}`)
+	p.hasSchema("three", `{"type": "object", "required": [], "properties": {"a": {"type": "number", "description": "Some."}, "b": {"type": "number", "default": 2}}}`)
+	p.gives("three", `{"b": 0}`, "Infinity")
+	p.gives("four", `{}`, "[[4]]")
+	p.fails("five", `{}`, "Error: no")
+}

@@ -243,3 +243,15 @@ func TestIntegrationTheAnalystForecasts(t *testing.T) {
 	output, _ := agenttest.Command(t, example(t, "analyst"), "run", "--model", "script:replies.toml", "--attach", "sales.csv", "What will we sell in July?").CombinedOutput()
 	contains(t, string(output), "About 625.7 units in July, at a median price of 12.5.")
 }
+
+func TestIntegrationAPythonRecordWithAStatusAndAContentKeepsItsFields(t *testing.T) {
+	p := open(t, nil, python, files{"tools.py": "def same(value):\n    return value\n"})
+	for _, record := range []string{
+		`{"status": "open", "content": []}`,
+		`{"status": "success", "content": [{"text": "a"}], "id": 7}`,
+		`{"status": "success", "content": [{"text": "a", "by": "b"}]}`,
+	} {
+		p.gives("same", `{"value": `+record+`}`, record)
+	}
+	p.gives("same", `{"value": {"status": "success", "content": [{"text": "a"}]}}`, "a")
+}

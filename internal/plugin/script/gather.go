@@ -21,6 +21,8 @@ import (
 const (
 	maxFiles = 5000
 	maxBytes = 64 << 20
+	// maxCodeBytes has room for a bundle.
+	maxCodeBytes = 16 << 20
 )
 
 // Script is a file and those that it imports, as they were at one moment. Its
@@ -58,6 +60,10 @@ func (l *Language) Gather(dir, name string, data []byte) (_ *Script, paths []str
 
 func (g *gathering) add(name string, data []byte) {
 	if g.Files[name] = data; !g.isCode(name) {
+		return
+	}
+	if len(data) > maxCodeBytes {
+		g.err = cmp.Or(g.err, fmt.Errorf("%s is over the limit of %d MiB for a file of code", name, maxCodeBytes>>20))
 		return
 	}
 	text, err := textfile.Decode(data)

@@ -49,3 +49,9 @@ func TestAScriptInALegacyEncodingMustDeclareIt(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAHugeScriptIsRefusedUnread(t *testing.T) {
+	if _, _, err := python.Gather("", "t.py", make([]byte, maxCodeBytes+1)); err == nil || !strings.Contains(err.Error(), "t.py is over the limit of 16 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

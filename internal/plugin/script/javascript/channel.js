@@ -24,7 +24,9 @@ export function stringify(whole) {
   const mark = "\uFDD0"; // a noncharacter
   const text = JSON.stringify(whole, (_, value) => {
     if (typeof value === "bigint") return mark + value;
-    return value instanceof Map ? Object.fromEntries(value) : value instanceof Set ? [...value] : value;
+    if (value instanceof Error) return String(value);
+    if (value instanceof Map) return Object.fromEntries(value);
+    return typeof value === "object" && !Array.isArray(value) && value?.[Symbol.iterator] ? [...value] : value;
   });
   return text?.includes(mark) ? text.replace(/"\uFDD0(-?\d+)"/g, "$1") : (text ?? "null");
 }

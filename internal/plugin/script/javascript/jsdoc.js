@@ -9,12 +9,14 @@
  * Splits at a separator outside brackets and strings, up to a bracket that closes none.
  * @param {string} text
  * @param {string} separator
+ * @param {boolean} [isCode] < and > compare, and are no brackets.
  */
-function split(text, separator) {
+function split(text, separator, isCode) {
+  const [openers, closers] = isCode ? ["([{", ")]}"] : ["([{<", ")]}>"];
   const parts = [""];
   let depth = 0;
   for (const [token] of text.matchAll(/"(?:\\.|[^"])*"|'(?:\\.|[^'])*'|`[^`]*`|\/\*.*?\*\/|\/\/[^\n]*|=>|./gs)) {
-    depth += "([{<".includes(token) ? 1 : ")]}>".includes(token) ? -1 : 0;
+    depth += openers.includes(token) ? 1 : closers.includes(token) ? -1 : 0;
     if (depth < 0) break;
     if (token === separator && depth === 0) parts.push("");
     else if (!/^\/[*/]/.test(token)) parts[parts.length - 1] += token;
@@ -27,8 +29,8 @@ function split(text, separator) {
  * @returns {Parameter[]}
  */
 function parameters(list) {
-  return split(list, ",").flatMap(/** @returns {Parameter[]} */ (item) => {
-    const [target, preset] = split(item, "=").map((part) => part.trim());
+  return split(list, ",", true).flatMap(/** @returns {Parameter[]} */ (item) => {
+    const [target, preset] = split(item, "=", true).map((part) => part.trim());
     if (target[0] === "{") return [{ name: "", fields: parameters(target.slice(1)) }];
     return target === "" || target.startsWith("...") ? [] : [{ name: target.split(":")[0].trim(), preset }];
   });
@@ -41,14 +43,27 @@ export function parametersOf(code) {
 }
 
 /**
- * Reads the comment with which a text ends, but for the start of a declaration.
- * @param {string} before
+ * Finds the comments that stand before a declaration, by the name that its function would have.
+ * @param {string[]} sources
  */
-export function docComment(before) {
-  const end = before.lastIndexOf("*/");
-  const adjoins = end >= 0 && /^\s*(export\s+)?(default\s+|(const|let|var)\s+\S+\s*=\s*)?$/.test(before.slice(end + 2));
-  const comment = adjoins ? before.slice(before.lastIndexOf("/*", end) + 2, end) : "";
-  const [description, ...blocks] = comment.replace(/^[ \t]*\* ?/gm, "").split(/(?:^|\s)@(?=(?:param|arg|argument|returns?|throws|example|description)\b)/);
+export function commentsIn(sources) {
+  /** @type {Map<string, {comment: string, source: string, at: number}[]>} */
+  const found = new Map();
+  const declaration = /\*\/(?:\s*\/\/.*)*\s*(?:export\s+)?(?:(default)\s+|(?:const|let|var)\s+([^\s=]+)\s*=\s*)?(?=(?:async\s+)?function[\s*]+([^\s(]+)|)/g;
+  for (const source of sources) {
+    for (const { 0: whole, 1: unnamed, 2: variable, 3: own, index: end } of source.matchAll(declaration)) {
+      const name = own ?? variable ?? unnamed;
+      if (!name) continue;
+      if (!found.has(name)) found.set(name, []);
+      found.get(name)?.push({ comment: source.slice(source.lastIndexOf("/*", end - 1) + 2, end), source, at: end + whole.length });
+    }
+  }
+  return found;
+}
+
+/** @param {string} comment */
+export function docComment(comment) {
+  const [description, ...blocks] = comment.replace(/^[ \t]*\* ?/gm, "").split(/(?:^|\s)@(?=(?:param|arg|argument|returns?|throws|example|description)\b)|^[ \t]*@(?=[a-z]+(?:\s|$))/m);
   /** @type {Tag[]} */
   const tags = blocks.flatMap((block) => {
     const text = /^(?:param|arg|argument)\s+(.*)/s.exec(block)?.[1] ?? "";

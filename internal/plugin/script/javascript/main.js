@@ -12,12 +12,12 @@ const content = (text) => [{ type: "text", text }];
 
 /** @param {any} result */
 function toolReply(result) {
-  const failed = result?.status === "error" || result?.isError === true;
+  const failed = result?.status === "error" || result?.isError === true || result instanceof Error;
   const isContent = Array.isArray(result?.content) && result.content.every((/** @type {any} */ part) => typeof part?.text === "string");
   if (isContent && Object.keys(result).every((key) => ["status", "isError", "content"].includes(key))) {
     return { content: result.content.flatMap((/** @type {any} */ part) => content(part.text)), is_error: failed };
   }
-  return { content: content(typeof result === "string" ? result : stringify(result)), is_error: failed };
+  return { content: content(["string", "number"].includes(typeof result) ? String(result) : stringify(result)), is_error: failed };
 }
 
 /** @param {any} result */

@@ -1,6 +1,6 @@
 // Finds a module's tools, and makes its manifest.
 import fs from "./fs.js";
-import { docComment, parametersOf, schemaOf } from "./jsdoc.js";
+import { commentsIn, docComment, parametersOf, schemaOf } from "./jsdoc.js";
 
 /**
  * @typedef {object} Tool
@@ -20,7 +20,7 @@ const isContext = (name) => /^(context|ctx|toolContext|tool_context)$/.test(name
 function ofFunction(code) {
   const parameters = parametersOf(code);
   const own = parameters.filter((parameter, i) => !(isContext(parameter.name) && i === parameters.length - 1));
-  const { description, tags } = docComment(sourceAround(code));
+  const { description, tags } = docComment(commentOn(code));
   // One object holds all the arguments if it is taken apart, or documented field by field.
   const fields = own.length === 1 && (own[0].fields ?? (tags.some((tag) => tag.name.startsWith(own[0].name + ".")) ? [] : undefined));
   return {
@@ -35,20 +35,18 @@ function ofFunction(code) {
   };
 }
 
-/** @type {string[] | undefined} */
-let sources;
+/** @type {ReturnType<typeof commentsIn> | undefined} */
+let comments;
 
 /**
- * Returns the text before a function, in whichever file has it.
+ * Returns the comment before a function, in whichever file has it.
  * @param {Function} code
  */
-function sourceAround(code) {
+function commentOn(code) {
   /** @type {(path: string) => string[]} */
   const read = (path) => (/\.m?js$/i.test(path) ? [String(fs.readFileSync(path, "utf8"))] : fs.readdirSync(path).flatMap((name) => read(`${path}/${name}`)));
-  sources ??= read("/dev/script");
-  const text = String(code);
-  const source = sources.find((candidate) => candidate.includes(text)) ?? "";
-  return source.slice(0, source.indexOf(text));
+  comments ??= commentsIn(read("/dev/script"));
+  return comments.get(code.name)?.find(({ source, at }) => source.startsWith(String(code), at))?.comment ?? "";
 }
 
 /**

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _Function = type(lambda: 0)
+_REPLY_KEYS = {"status", "content", "toolUseId"}
 
 
 def find(script: ModuleType) -> dict[str, Tool]:
@@ -123,8 +124,10 @@ async def _last(generator: Any) -> Any:
 def reply_of(result: Any) -> dict[str, Any]:
     is_dict = isinstance(result, dict)
     failed = is_dict and isinstance(result.get("status"), str) and result["status"] == "error"
-    parts = result.get("content") if is_dict and "status" in result else None
-    if isinstance(parts, list) and all(isinstance(part, dict) for part in parts):
+    # An API's record may have a status and a content too, and must keep its other fields.
+    is_reply = is_dict and result.get("status") in ("success", "error") and result.keys() <= _REPLY_KEYS
+    parts = result.get("content") if is_reply else None
+    if isinstance(parts, list) and all(isinstance(part, dict) and len(part) == 1 for part in parts):
         return {"content": [_block(part) for part in parts], "is_error": failed}
     return {"content": [_block({"text": result})], "is_error": failed}
 
