@@ -111,8 +111,9 @@ func parse(file string) (s skill, _ error) {
 	if parts == nil {
 		return s, errors.New("it must begin with a name and a description, between two lines of ---")
 	}
-	// Other programs take a colon in a plain description for text, and skills rely on it.
-	header := regexp.MustCompile(`(?m)^description:[ \t]+([^\s"'|>].*(: | #))`).ReplaceAllString(parts[1], "description: >-\n  $1")
+	// Other programs take a description with no quotes for text, whatever signs it has, and skills rely on it.
+	header := strings.ReplaceAll(parts[1], "\u00A0", " ")
+	header = regexp.MustCompile(`(?m)^description:[ \t]+([^\s"'|>#])`).ReplaceAllString(header, "description: >-\n $1")
 	if err := yaml.Unmarshal([]byte(header), &s); err != nil {
 		return s, err
 	}

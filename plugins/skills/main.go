@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,7 +22,10 @@ type arguments struct {
 	File string `json:"file,omitempty" description:"One of the files that the skill lists."`
 }
 
-const maxListed = 100
+const (
+	maxListed = 100
+	maxFaults = 5
+)
 
 var plugin = pluginapi.Define(func(p *pluginapi.Plugin, _ struct{}) error {
 	p.Description = "Offers the Agent Skills in its folders."
@@ -55,14 +59,15 @@ func announce(c *pluginapi.Call) (reply pluginapi.Reply, _ error) {
 }
 
 func load(c *pluginapi.Call, args arguments) (pluginapi.Block, error) {
-	skills, _ := find(c.Folders)
+	skills, faults := find(c.Folders)
 	at := slices.IndexFunc(skills, func(s skill) bool { return strings.EqualFold(s.Name, strings.TrimSpace(args.Name)) })
 	if at < 0 {
 		var names []string
 		for _, s := range skills {
 			names = append(names, s.Name)
 		}
-		return pluginapi.Block{}, fmt.Errorf("there is no skill %.80q; there are: %s", args.Name, strings.Join(names, ", "))
+		unknown := fmt.Errorf("there is no skill %.80q; there are: %s", args.Name, cmp.Or(strings.Join(names, ", "), "none"))
+		return pluginapi.Block{}, errors.Join(append([]error{unknown}, faults[:min(len(faults), maxFaults)]...)...)
 	}
 	s := skills[at]
 	file := strings.TrimPrefix(args.File, s.folder+"/")

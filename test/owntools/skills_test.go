@@ -27,11 +27,11 @@ func TestSkillsAreListedAndThenLoadedOnDemand(t *testing.T) {
 	p.gives("load_skill", `{"name": "PDF"}`, "Read forms.md.\n---\nThen go.\n\nIts files, in /skills/pdf, which load_skill reads given file: ref/forms.md")
 	p.gives("load_skill", `{"name": "pdf", "file": "ref/forms.md"}`, "OK")
 	p.fails("load_skill", `{"name": "pdf", "file": "../private.txt"}`, "not in the skill's folder")
-	p.fails("load_skill", `{"name": "xls"}`, "there are: pdf, x")
+	p.fails("load_skill", `{"name": "xls"}`, "there are: pdf, x", "bare/SKILL.md is left out")
 
-	agenttest.Write(t, p.dir+"/s/new/SKILL.md", "---\ndescription: Added.\n---\n")
+	agenttest.Write(t, p.dir+"/s/new/SKILL.md", "---\ndescription:\u00A0[Beta] `Added`,\n    as in: this:\n---\n")
 	p.run("Again.")
-	contains(t, model.Requests()[1].System, "- new: Added.")
+	contains(t, model.Requests()[1].System, "- new: [Beta] `Added`, as in: this:")
 	if warned := p.said(api.WarningEvent); strings.Count(warned, "/skills/bare/SKILL.md is left out: it must begin with") != 1 {
 		t.Errorf("the warnings are: %s", warned)
 	}
