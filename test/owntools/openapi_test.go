@@ -86,13 +86,22 @@ func TestAFaultyDocumentIsRefusedWithItsCause(t *testing.T) {
 	const paths = "openapi: 3.1.0\npaths: { /a: { get: { parameters: [%s] } } }\n"
 	for text, want := range map[string]string{
 		strings.Replace(document, "ORIGIN", "https://other.example", 1): `hosts = ["api.example", "other.example"]`,
-		fmt.Sprintf(paths, ""):                      "set base_url",
-		fmt.Sprintf(paths, `{ $ref: "b.yaml#/p" }`): "GET /a: the reference \"b.yaml#/p\" is to another file",
-		fmt.Sprintf(paths, `{ $ref: "#/p" }`):       "leads nowhere",
-		`{"swagger": "2.0"}`:                        "Swagger 2",
-		"{\n\"openapi\": [}":                        "neither JSON nor YAML",
-		"":                                          "not an OpenAPI 3 document",
+		fmt.Sprintf(paths, ""):                          "set base_url",
+		fmt.Sprintf(paths, `{ $ref: "b.yaml#/p" }`):     "GET /a: the reference \"b.yaml#/p\" is to another file",
+		fmt.Sprintf(paths, `{ $ref: "#/p" }`):           "leads nowhere",
+		fmt.Sprintf(paths, `{ name: p, in: formData }`): `GET /a: the parameter "p" is in "formdata"`,
+		`{"swagger": "2.0"}`:                            "Swagger 2",
+		"{\n\"openapi\": [}":                            "neither JSON nor YAML",
+		"":                                              "not an OpenAPI 3 document",
 	} {
 		refused(t, entry("./api.yaml", "api.example"), files{"api.yaml": text}, want)
 	}
+}
+
+func TestKeywordsCountInAnyCaseOrQuotes(t *testing.T) {
+	server := echo(t)
+	p := open(t, nil, entry("./api.yaml", server.URL), files{"api.yaml": fmt.Sprintf(`{ openapi: 3.0.0, servers: [{ url: %q }], paths: { /a: { get: { parameters: [
+		{ name: X-Note, in: Header, required: "true", schema: { type: Integer, maximum: "9" } }] } } } }`, server.URL)})
+	p.hasSchema("get_a", `{"type": "object", "additionalProperties": false, "required": ["X-Note"], "properties": {"X-Note": {"type": "integer", "maximum": 9}}}`)
+	p.gives("get_a", `{"X-Note": 7}`, "GET /a 7")
 }

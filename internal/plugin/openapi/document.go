@@ -29,7 +29,7 @@ type object = map[string]any
 type Document struct {
 	Title, Version string
 	root           object
-	err            error // the first reference that leads nowhere
+	err            error // the first fault in what an operation needs
 	described      int64 // about how many bytes its tools take so far
 }
 
@@ -151,6 +151,9 @@ func textOf(value any) string {
 	}
 	return ""
 }
+
+// keyword gives a word of the specification, in whatever case or quotes it was typed.
+func keyword(value any) string { return strings.ToLower(strings.TrimSpace(textOf(value))) }
 
 // resolve follows references.
 func (d *Document) resolve(value any) object {

@@ -94,7 +94,7 @@ func (in *inlining) schema(value any, depth, hops int) object {
 // keywords copies those that say what a value may be, in today's spelling.
 func (in *inlining) keywords(from, to object) {
 	for _, key := range []string{"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength", "minItems", "maxItems"} {
-		if number, is := from[key].(json.Number); is {
+		if number := json.Number(""); json.Unmarshal([]byte(textOf(from[key])), &number) == nil && number != "" {
 			to[key] = number
 		}
 	}
@@ -112,6 +112,9 @@ func (in *inlining) keywords(from, to object) {
 		to["description"] = text
 	}
 	types, choices := append(slices.Clip(as[[]any](from["type"])), from["type"]), slices.Clone(as[[]any](from["enum"]))
+	for i, name := range types {
+		types[i] = keyword(name)
+	}
 	types = slices.DeleteFunc(types, func(name any) bool {
 		return !slices.Contains([]string{"string", "number", "integer", "boolean", "array", "object", "null"}, as[string](name))
 	})

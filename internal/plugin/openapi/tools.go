@@ -80,7 +80,7 @@ func (d *Document) describe(o *Operation, item, details object) api.ToolSpec {
 		if text := shortened(from["description"], maxDescription); text != "" {
 			schema["description"] = text
 		}
-		if from["required"] == true || p.In == "path" {
+		if keyword(from["required"]) == "true" || p.In == "path" {
 			required = append(required, p.Argument)
 		}
 		o.Parameters, properties[p.Argument] = append(o.Parameters, p), schema
@@ -95,11 +95,14 @@ func (d *Document) describe(o *Operation, item, details object) api.ToolSpec {
 	}
 	for _, value := range declared {
 		from := d.resolve(value)
-		p := Parameter{Name: textOf(from["name"]), In: textOf(from["in"]), Style: textOf(from["style"])}
-		p.Joined = from["explode"] == false || from["explode"] == nil && strings.HasSuffix(p.Style, "Delimited")
+		p := Parameter{Name: textOf(from["name"]), In: keyword(from["in"]), Style: textOf(from["style"])}
+		p.Joined = keyword(from["explode"]) == "false" || from["explode"] == nil && strings.HasSuffix(p.Style, "Delimited")
 		hostsOwn := p.In == "header" && slices.Contains([]string{"accept", "content-type", "authorization", "host"}, strings.ToLower(p.Name))
 		if p.Name == "" || hostsOwn || slices.ContainsFunc(o.Parameters, func(q Parameter) bool { return q.Name == p.Name && q.In == p.In }) {
 			continue
+		}
+		if !slices.Contains([]string{"path", "query", "header", "cookie"}, p.In) && d.err == nil {
+			d.err = fmt.Errorf("the parameter %.80q is in %.40q, and must be in path, query, header or cookie; a body goes under requestBody", p.Name, p.In)
 		}
 		schema := from["schema"]
 		if from["content"] != nil {
