@@ -155,7 +155,9 @@ func (s *Server) blocksOf(r *http.Request, content clientContent) (blocks []plug
 // inlineFile reads base64, or a data: URL of it.
 func (s *Server) inlineFile(r *http.Request, name, mediaType, encoded string) (pluginapi.Block, error) {
 	if rest, isURL := strings.CutPrefix(encoded, "data:"); isURL {
-		mediaType, encoded, _ = strings.Cut(rest, ",")
+		if mediaType, encoded, _ = strings.Cut(rest, ","); !strings.HasSuffix(strings.ToLower(mediaType), ";base64") {
+			return pluginapi.Block{}, errors.New(`a data: URL is not base64; it needs ";base64" before its comma`)
+		}
 	} else if encoded == "" || strings.Contains(encoded, ":") {
 		return pluginapi.Block{}, errNotInline
 	}
