@@ -7,7 +7,10 @@ import (
 	"time"
 )
 
-const commandTitle = "[[command]]"
+const (
+	commandTitle = "[[command]]"
+	maxCommands  = 1000
+)
 
 // Command is one [[command]] entry: a fixed program, offered as a tool.
 type Command struct {
@@ -34,6 +37,14 @@ func (c *Command) fields() []field {
 		set("timeout", &c.Timeout, value.duration),
 		set("effect", &c.Effect, choice("effect", "reads", "changes")),
 	}
+}
+
+func decodeCommands(v value) ([]Command, bool) {
+	if len(v.items) > maxCommands {
+		v.fail("there are %d of %s, and the limit is %d", len(v.items), commandTitle, maxCommands)
+		return nil, false
+	}
+	return entries("command", decodeCommand, func(c Command) string { return c.Name })(v)
 }
 
 func decodeCommand(v value) Command {

@@ -113,7 +113,7 @@ func (c *Config) fields(decodeModel func(value)) []field {
 		set("state", &c.State, tableOf(`{ key = "value" }`, value.json)),
 		set("plugin", &c.Plugins, entries("plugin", decodePlugin, func(p Plugin) string { return p.Name })),
 		set("mcp", &c.MCP, entries("mcp", decodeMCP, func(m MCP) string { return m.Name })),
-		set("command", &c.Commands, entries("command", decodeCommand, func(c Command) string { return c.Name })),
+		set("command", &c.Commands, decodeCommands),
 		set("subagent", &c.Subagents, entries("subagent", decodeSubagent, func(s Subagent) string { return s.Name })),
 	}
 }

@@ -85,6 +85,9 @@ func (r *programRunner) argv(input json.RawMessage) ([]string, error) {
 			if strings.HasPrefix(word, "-") && !strings.HasPrefix(template, "-") && !slices.Contains(r.Argv[:i+1], "--") {
 				return nil, fmt.Errorf("%.80q would be read as an option, which a value cannot be; for a file of that name, put ./ before it", word)
 			}
+			if strings.ContainsRune(word, 0) {
+				return nil, fmt.Errorf("%.80q holds a NUL character, which a program's argument cannot", word)
+			}
 			argv = append(argv, word)
 		}
 	}

@@ -50,6 +50,9 @@ config = { default = "allow", rules = [{ action = "deny", args = { a = "secret" 
 	refused(t, "[[command]]\nname = 'x'\nparams = { p = '' }\nargv = ['{p}']", nil, "agent.toml:4", "the program is fixed")
 	refused(t, "[[command]]\nname = 'x'\nparams = { p = '' }\nargv = ['a.cmd', '{p}']", nil, "read by a shell")
 	refused(t, "[[command]]\nname = 'x'\nargv = ['a', '{p}']", nil, "{p} names no parameter")
+	refused(t, strings.Repeat("[[command]]\n", 1001), nil, "the limit is 1000")
+	refused(t, strings.Repeat("\n", 32<<20+1), nil, "over the limit of 32 MiB")
+	open(t, nil, "[[command]]\nname = 'x'\nparams = { p = '' }\nargv = ['echo', '{p}']", nil).fails("x", `{"p": "a\u0000"}`, "holds a NUL")
 }
 
 func TestACommandsTimeoutEndsItsChildren(t *testing.T) {

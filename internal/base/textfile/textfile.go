@@ -5,6 +5,7 @@ package textfile
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -20,11 +21,21 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Problem) }
 
+const maxBytes = 32 << 20
+
 // Read returns the decoded text of a file.
 func Read(path string) (string, error) {
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxBytes {
+		return "", &os.PathError{Op: "read", Path: path, Err: fmt.Errorf("it is over the limit of %d MiB", maxBytes>>20)}
 	}
 	text, err := Decode(data)
 	if err != nil {

@@ -85,6 +85,7 @@ func Load(path string) ([]Case, error) {
 		return nil, fmt.Errorf("%s has %d cases; a set has 1 to %d, each under [[case]]", path, len(file.Cases), maxCases)
 	}
 	taken, files := map[string]bool{}, map[string]pluginapi.Block{}
+	var faults []error
 	for i := range file.Cases {
 		c := &file.Cases[i]
 		c.Name = cmp.Or(c.Name, fmt.Sprint("case ", i+1))
@@ -93,10 +94,10 @@ func Load(path string) ([]Case, error) {
 			fault = errors.New("an earlier case has the same name")
 		}
 		if taken[c.Name] = true; fault != nil {
-			err = errors.Join(err, fmt.Errorf("%s: case %d (%s): %w", path, i+1, c.Name, fault))
+			faults = append(faults, fmt.Errorf("%s: case %d (%s): %w", path, i+1, c.Name, fault))
 		}
 	}
-	return file.Cases, err
+	return file.Cases, errors.Join(faults...)
 }
 
 // unknownKey matters most under expect, where a slip would pass every case.
