@@ -92,7 +92,9 @@ func (s skill) listing() string {
 	var names []string
 	_ = fs.WalkDir(os.DirFS(s.folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil, name == ".":
+		case name == ".":
+		case err != nil:
+			return fs.SkipDir
 		case len(names) == maxListed:
 			names = append(names, "and more")
 			return fs.SkipAll

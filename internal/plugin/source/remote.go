@@ -133,11 +133,11 @@ func (r Resolver) get(ctx context.Context, source string) ([]byte, error) {
 	case response.ContentLength > maxModuleBytes:
 		return nil, errTooLarge
 	}
+	of := ""
+	if response.ContentLength > 0 {
+		of = fmt.Sprintf(" of %d", response.ContentLength>>20)
+	}
 	body := &progress{Reader: response.Body, report: func(read int64) {
-		of := ""
-		if response.ContentLength > 0 {
-			of = fmt.Sprintf(" of %d", response.ContentLength>>20)
-		}
 		r.Progress(fmt.Sprintf("downloading %s: %d%s MiB", path.Base(request.URL.Path), read>>20, of))
 	}}
 	mediaType := response.Header.Get("Content-Type")

@@ -38,14 +38,14 @@ func (w *rewriter) readInstruction(r *reader) Instruction {
 	mark := r.rest
 	in := Instruction{Op: r.byte()}
 	immediates := *r
-	switch op := in.Op; {
-	case op == opCall:
+	switch op := in.Op; op {
+	case opCall:
 		if function := r.index("function", w.Functions()); r.err == nil {
 			in.Value, in.Callee = int64(function), w.signature(int(function))
 		}
-	case op == opBr, op == opBrIf, op == opRefFunc:
+	case opBr, opBrIf, opRefFunc:
 		in.Value = int64(r.u32())
-	case op == opBrTable:
+	case opBrTable:
 		r.each(func() { r.u32() })
 		r.u32()
 	default:
