@@ -43,7 +43,10 @@ func (w *world) see(effect string) {
 
 // goBack is a restart after a kill at that moment.
 func (w *world) goBack(ctx context.Context, to moment) {
-	w.Store, w.now = stores.NewMemory(), moment{map[string][]byte{}, slices.Clone(to.effects)}
+	for entry := range stores.Walk(ctx, w.Store, store.Query{}) { // it is in memory, and cannot fail
+		_ = w.Delete(ctx, entry.Key)
+	}
+	w.now = moment{map[string][]byte{}, slices.Clone(to.effects)}
 	for key, data := range to.files {
 		_, _ = w.Put(ctx, key, data, store.PutOptions{})
 		w.now.files[key] = data
@@ -88,7 +91,7 @@ func (l watchedLock) Delete(ctx context.Context, key string) error {
 // killAtEveryWrite runs a turn, answering yes to all, and then finishes it again from
 // each moment. A prompt "NAME TOOL…" calls those tools at once, and is answered "re NAME".
 func killAtEveryWrite(t *testing.T, turn host.Turn, config string, files ...string) (whole host.Result) {
-	w := &world{}
+	w := &world{Store: stores.NewMemory()}
 	w.goBack(t.Context(), moment{})
 	site := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { w.see("tool " + r.URL.Path) }))
 	defer site.Close()
