@@ -55,7 +55,7 @@ func BenchmarkFilesOnALargeLog(b *testing.B) {
 		{"tail", toolStep{"read_file", `{"path":"app.log","start_line":-1}`, "request=2000000"}},
 		{"word", toolStep{"search_files", `{"path":"app.log","pattern":"ERROR","count":true}`, "[20 matching lines]"}},
 		{"regex", toolStep{"search_files", `{"path":"app.log","pattern":"took 99\\d ms from node-[0-9]+","count":true}`, "[20000 matching lines]"}},
-		{"shift_jis", toolStep{"search_files", `{"path":"sjis.log","pattern":"注文0{7}|障害","count":true}`, "[2000 matching lines]"}},
+		{"shift_jis", toolStep{"search_files", `{"path":"sjis.log","pattern":"注文0{7}|障害","count":true}`, "[2000 matching lines; read as Shift_JIS]"}},
 		{"gzip_word", toolStep{"search_files", `{"path":"app.log.gz","pattern":"ERROR","count":true}`, "[20 matching lines]"}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
