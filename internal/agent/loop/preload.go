@@ -50,8 +50,11 @@ func (t *loop) preloadForReply(ctx context.Context) {
 func (t *loop) preloadNamed(ctx context.Context, content []api.Block) {
 	for _, block := range content {
 		t.preloadNamed(ctx, block.Content)
+		if len(block.Text) > maxHint {
+			continue
+		}
 		for _, tool := range t.Request.Tools.Tools {
-			if !t.preloaded[tool.Plugin] && len(block.Text) <= maxHint && strings.Contains(block.Text, tool.Name) {
+			if !t.preloaded[tool.Plugin] && strings.Contains(block.Text, tool.Name) {
 				t.preload(ctx, tool.Plugin)
 			}
 		}
