@@ -13,6 +13,9 @@ FANTASY := test/bench/peers/fantasy
 QUESTIONS := test/live/questions
 
 export PATH := $(CURDIR)/.tools/golangci-lint/bin:$(PATH)
+# Its cached findings name files by absolute path, so checkouts that shared a cache would
+# look for each other's nolint comments.
+export GOLANGCI_LINT_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/golangci-lint$(CURDIR)
 # No test may reach AWS's instance metadata.
 export AWS_EC2_METADATA_DISABLED := true
 
