@@ -106,6 +106,9 @@ func killAtEveryWrite(t *testing.T, turn host.Turn, config string, files ...stri
 		prompt := modeltest.Text(r.Messages[0].Content)
 		w.see(fmt.Sprint("model ", prompt, " ", len(r.Messages)))
 		words := strings.Fields(prompt)
+		if i := slices.Index(words[1:], "billing"); i >= 0 && len(r.Messages) == 3 && r.Messages[2].Content[i].IsError {
+			return reply{Calls: []modeltest.Call{{Name: "billing", Input: "{}"}}} // the handoff was cut off
+		}
 		if len(r.Messages) > 1 || len(words) == 1 {
 			return reply{Text: "re-" + words[0]}
 		}
@@ -199,4 +202,13 @@ func TestAKillAtEveryWriteOfAWorkflow(t *testing.T) {
 		step("last", `after = ["loop"]; prompt = "{each}{loop}"; config = "./nested.toml"`),
 		"step.toml", "TOOLS\nASKS", "nested.toml", step("deep", ""))
 	same(t, whole.Text, `re-["re-x","re-y"]re-roundre-round`)
+}
+
+func TestAKillAtEveryWriteOfAHandoff(t *testing.T) {
+	whole := killAtEveryWrite(t, host.Turn{Prompt: "top sign billing pay", Pause: true},
+		"agent.output_key = 'desk'\nTOOLS\nASKS\n[[subagent]]\nname = 'billing'\nconfig = './billing.toml'\nhandoff = true\n",
+		"billing.toml", "agent.output_key = 'bill'\nMODEL")
+	if _, byDesk := whole.State["desk"]; byDesk || string(whole.State["bill"]) != `"re-top"` {
+		t.Errorf("billing did not answer: %s", whole.State)
+	}
 }
