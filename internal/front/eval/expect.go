@@ -14,6 +14,7 @@ import (
 
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
+	"github.com/agenthost/agenthost/internal/base/nearest"
 	"github.com/agenthost/agenthost/internal/base/wildcard"
 )
 
@@ -75,6 +76,29 @@ func (e expectation) check(run *Run, state map[string]json.RawMessage) (failures
 		expect(run.Usage.InputTokens <= *most, "max_input_tokens", fmt.Sprint("at most ", *most), fmt.Sprint(run.Usage.InputTokens))
 	}
 	return failures
+}
+
+// idleRules warns of each name under not_tools that the agent could never have called.
+// It is no fault: the agent beside it may have the tool, or a plugin may add it in a turn.
+func (e expectation) idleRules(info host.Info) (warnings []string) {
+	var tools []string
+	for _, plugin := range info.Plugins {
+		if plugin.Kind == "step" || plugin.Kind == "handoff" {
+			return nil // that agent's tools count, and are not listed
+		}
+		tools = append(tools, plugin.Tools...)
+	}
+	for _, pattern := range e.NotTools {
+		if pattern == "*" || slices.ContainsFunc(tools, func(name string) bool { return wildcard.Match(pattern, name) }) {
+			continue
+		}
+		warning := fmt.Sprintf("not_tools has %q, and the agent lists no such tool", pattern)
+		if meant, near := nearest.Name(pattern, tools); near {
+			warning += fmt.Sprintf("; did you mean %q?", meant)
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings
 }
 
 // fits takes a string for a pattern, and any other value for itself.

@@ -109,7 +109,7 @@ func scoreOf(config string, runs []Run) Score {
 }
 
 func (c Case) run(ctx context.Context, agent, judge *host.Agent) Run {
-	run, started := Run{Case: c.Name}, time.Now()
+	run, started := Run{Case: c.Name, Warnings: c.Expect.idleRules(agent.Info())}, time.Now()
 	turn := host.Turn{SessionID: "eval-" + rand.Text(), Attachments: c.attachments, State: c.changes, OnEvent: func(event pluginapi.Event) {
 		if event.Type == pluginapi.WarningEvent && !slices.Contains(run.Warnings, event.Text) {
 			run.Warnings = append(run.Warnings, event.Text)
