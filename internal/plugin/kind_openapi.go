@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agenthost/agenthost/internal/base/egress"
 	"github.com/agenthost/agenthost/internal/config"
@@ -20,12 +21,15 @@ import (
 	api "github.com/agenthost/agenthost/pluginapi"
 )
 
+// maxReading bounds a document whose references make the same large parts be read again and again.
+const maxReading = 30 * time.Second
+
 // OpenAPI is a document whose operations are tools. It holds no code, so only the HTTP policy applies.
 const OpenAPI Kind = "openapi"
 
 const openAPIConfig = `{"type":"object","additionalProperties":false,"properties":{"base_url":{"type":"string","pattern":"^https?://","description":"In place of the document's server."}}}`
 
-func describeOpenAPI(_ context.Context, p *probe, d *Description) error {
+func describeOpenAPI(ctx context.Context, p *probe, d *Description) error {
 	data, err := p.module.Read()
 	if err != nil {
 		return err
@@ -47,7 +51,9 @@ func describeOpenAPI(_ context.Context, p *probe, d *Description) error {
 	if source.IsRemote(p.entry.Source) {
 		origin, _ = url.Parse(source.Redacted(p.entry.Source)) // it was downloaded
 	}
-	d.Operations, m.Tools, err = document.Tools(LegalName, func(name string) bool { return selects(config.Selection{Only: p.entry.Only}, name) })
+	ctx, stop := context.WithTimeoutCause(ctx, maxReading, fmt.Errorf("its tools take more than %s to describe; pick some with tools = […]", maxReading))
+	defer stop()
+	d.Operations, m.Tools, err = document.Tools(ctx, LegalName, func(name string) bool { return selects(config.Selection{Only: p.entry.Only}, name) })
 	for i, operation := range d.Operations {
 		server, err := origin.Parse(cmp.Or(settings.BaseURL, operation.Server))
 		if err != nil || server.Host == "" {

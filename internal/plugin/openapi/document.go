@@ -3,6 +3,7 @@
 package openapi
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type Document struct {
 	Title, Version string
 	root           object
 	err            error // the first fault in what an operation needs
+	reading        context.Context
 	described      int64 // about how many bytes its tools take so far
 }
 
@@ -38,7 +40,7 @@ func (d *Document) fits(bytes int64) bool {
 	if d.described += bytes; d.described > maxDescribed {
 		d.err = fmt.Errorf("its tools take more than %d MiB to describe; pick some with tools = […]", maxDescribed>>20)
 	}
-	return d.described <= maxDescribed
+	return d.described <= maxDescribed && d.reading.Err() == nil
 }
 
 // sizeOf is about what a value takes as JSON.
@@ -155,10 +157,10 @@ func textOf(value any) string {
 // keyword gives a word of the specification, in whatever case or quotes it was typed.
 func keyword(value any) string { return strings.ToLower(strings.TrimSpace(textOf(value))) }
 
-// resolve follows references.
+// resolve follows references. Once the time is up it finds nothing, which ends every walk.
 func (d *Document) resolve(value any) object {
 	const maxHops = 32
-	for range maxHops {
+	for hop := 0; hop < maxHops && d.reading.Err() == nil; hop++ {
 		reference := as[string](as[object](value)["$ref"])
 		if reference == "" {
 			return as[object](value)

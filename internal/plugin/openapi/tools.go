@@ -2,6 +2,7 @@ package openapi
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,7 +18,8 @@ import (
 const maxOperations = 20_000
 
 // Tools returns the wanted operations, and the tool for each. Legal makes a name of any text.
-func (d *Document) Tools(legal func(string) string, wanted func(name string) bool) (operations []Operation, tools []api.ToolSpec, _ error) {
+func (d *Document) Tools(ctx context.Context, legal func(string) string, wanted func(name string) bool) (operations []Operation, tools []api.ToolSpec, _ error) {
+	d.reading = ctx
 	paths, taken := as[object](d.root["paths"]), map[string]int{}
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		if !strings.HasPrefix(path, "/") {
@@ -47,7 +49,9 @@ func (d *Document) Tools(legal func(string) string, wanted func(name string) boo
 			}
 		}
 	}
-	if len(taken) == 0 {
+	if ctx.Err() != nil {
+		return nil, nil, context.Cause(ctx)
+	} else if len(taken) == 0 {
 		return nil, nil, errors.New("the document has no operation under paths")
 	}
 	return operations, tools, nil
@@ -59,9 +63,10 @@ func (d *Document) server(owner object) string {
 	address := textOf(first["url"])
 	for name, variable := range as[object](first["variables"]) {
 		value := textOf(as[object](variable)["default"])
-		if d.fits(int64(strings.Count(address, "{"+name+"}")) * int64(len(value))) {
-			address = strings.ReplaceAll(address, "{"+name+"}", value)
+		if !d.fits(int64(strings.Count(address, "{"+name+"}")) * int64(len(value))) {
+			break
 		}
+		address = strings.ReplaceAll(address, "{"+name+"}", value)
 	}
 	d.fits(int64(len(address)))
 	return address
