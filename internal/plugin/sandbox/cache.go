@@ -5,11 +5,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"embed"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,8 +28,7 @@ const (
 	skeletonFile  = "skeleton"
 )
 
-// diskCache holds one folder per module: a wazero cache, and a file with an
-// entryHeader, the module's skeleton and its memory image.
+// diskCache holds one folder per module: a wazero cache, and files of ours.
 //
 // wazero decodes and validates every function body before it looks in its
 // cache, which is most of a warm start. So the machine code of the whole
@@ -40,14 +36,12 @@ const (
 // of the skeleton, and later starts hand wazero only that.
 type diskCache struct{ dir string }
 
-type entryHeader struct{ Checksum, SkeletonSize, ImageOffset uint32 }
-
 var errDamaged = errors.New("the cache entry is damaged")
 
 // makers are the files that decide what an entry holds. Entries are filed under
 // their text, so that no change to them can run on stale code.
 //
-//go:embed cache.go component_cache.go component_load.go imports.go rewrite/*.go
+//go:embed cache.go cache_entry.go cache_code.go component_cache.go component_load.go imports.go rewrite/*.go
 var makers embed.FS
 
 var toolchain = sync.OnceValue(func() string { return toolchainOf(makers) })
@@ -102,71 +96,16 @@ func (c diskCache) open(ctx context.Context, digest string) *program {
 	return p
 }
 
-func openEntry(ctx context.Context, dir string) (*program, error) {
-	stored, err := os.ReadFile(filepath.Join(dir, skeletonFile))
-	if err != nil {
-		return nil, err
-	}
-	var header entryHeader
-	n, err := binary.Decode(stored, binary.LittleEndian, &header)
-	if err != nil || int64(header.SkeletonSize) > int64(len(stored)-n) {
-		return nil, errDamaged
-	}
-	skeleton := stored[n:][:header.SkeletonSize]
-	image := rewrite.Image{Offset: header.ImageOffset, Bytes: stored[n+len(skeleton):]}
-	if sum, err := checksum(dir, skeleton, image); err != nil || sum != header.Checksum {
-		return nil, errDamaged
-	}
-	// On a miss, as after a change of processor, wazero must fail rather than
-	// compile the skeleton. Under a cancelled context it can only load.
-	ctx, cancel := context.WithCancel(withWorkers(ctx))
-	cancel()
-	return linkCached(ctx, dir, skeleton, image)
-}
-
-func linkCached(ctx context.Context, dir string, skeleton []byte, image rewrite.Image) (*program, error) {
-	cache, err := wazero.NewCompilationCacheWithDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	return link(ctx, skeleton, image, wazero.NewRuntimeConfig(), cache)
-}
-
-// checksum covers the module, and both ends of each file of machine code:
-// wazero checks the code between them, but trusts the tables around it.
-func checksum(dir string, skeleton []byte, image rewrite.Image) (uint32, error) {
-	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	sum.Write(skeleton)
-	sum.Write(image.Bytes)
-	fmt.Fprint(sum, image.Offset)
-	module, err := rewrite.Parse(skeleton)
-	if err != nil {
-		return 0, err
-	}
-	const slack, offsetSize = 4096, 8
-	for _, name := range codeFiles(dir) {
-		file, err := os.Open(name)
-		if err != nil {
-			return 0, err
-		}
-		size, err := file.Seek(0, io.SeekEnd)
-		if err == nil {
-			head := io.NewSectionReader(file, 0, int64(slack+offsetSize*module.Functions()))
-			_, err = io.Copy(sum, io.MultiReader(head, io.NewSectionReader(file, max(0, size-slack), slack)))
-		}
-		if err := errors.Join(err, binary.Write(sum, binary.LittleEndian, size), file.Close()); err != nil {
-			return 0, err
-		}
-	}
-	return sum.Sum32(), nil
-}
-
 func codeFiles(dir string) []string {
 	names, _ := fs.Glob(os.DirFS(dir), "wazero-*/*")
 	for i, name := range names {
 		names[i] = filepath.Join(dir, name)
 	}
 	return names
+}
+
+func entryFiles(dir string) []string {
+	return append(codeFiles(dir), filepath.Join(dir, skeletonFile), filepath.Join(dir, imageFile), filepath.Join(dir, detachedFile))
 }
 
 // store compiles a module into a new entry, which appears whole or not at all.
@@ -215,34 +154,17 @@ func (c diskCache) takeTurn(ctx context.Context, digest string) (done func()) {
 	}
 }
 
-// compileAsSkeleton files a module's machine code under the key of its skeleton.
-func compileAsSkeleton(ctx context.Context, dir string, module rewrite.Output, config wazero.RuntimeConfig) error {
+// compileAsSkeleton files a module's machine code under the key of its skeleton, and returns that file.
+func compileAsSkeleton(ctx context.Context, dir string, module rewrite.Output, config wazero.RuntimeConfig) (string, error) {
 	code, err := compileInto(ctx, dir, module.Wasm, config)
 	if err != nil || bytes.Equal(module.Wasm, module.Skeleton) { // it has no functions
-		return err
+		return code, err
 	}
 	traps, err := compileInto(ctx, dir, module.Skeleton, config)
 	if err != nil {
-		return err
+		return "", err
 	}
-	return os.Rename(code, traps)
-}
-
-func fillEntry(ctx context.Context, dir string, module rewrite.Output) error {
-	if err := compileAsSkeleton(ctx, dir, module, wazero.NewRuntimeConfig()); err != nil {
-		return err
-	}
-	p, err := linkCached(ctx, dir, module.Skeleton, module.Image) // adds the SDK's own module
-	if err != nil {
-		return err
-	}
-	p.close()
-	sum, err := checksum(dir, module.Skeleton, module.Image)
-	if err != nil {
-		return err
-	}
-	header, _ := binary.Append(nil, binary.LittleEndian, entryHeader{sum, uint32(len(module.Skeleton)), module.Image.Offset}) // its size is fixed
-	return os.WriteFile(filepath.Join(dir, skeletonFile), slices.Concat(header, module.Skeleton, module.Image.Bytes), 0o600)
+	return traps, os.Rename(code, traps)
 }
 
 // compileInto returns the file to which wazero wrote the machine code.
@@ -277,7 +199,7 @@ func (c diskCache) trim(limit int64) {
 	slices.SortFunc(folders, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, folder := range folders {
 		dir := filepath.Join(c.dir, folder.Name())
-		for _, name := range append(codeFiles(dir), filepath.Join(dir, skeletonFile)) {
+		for _, name := range entryFiles(dir) {
 			if info, err := os.Stat(name); err == nil {
 				limit -= info.Size()
 			}

@@ -67,7 +67,10 @@ func TestADamagedCacheIsRebuilt(t *testing.T) {
 			return data
 		}
 	}
-	for _, file := range append(codeFiles(entry), filepath.Join(entry, skeletonFile)) {
+	for _, file := range entryFiles(entry) {
+		if filepath.Base(file) == detachedFile && !mapsCode {
+			continue // it is empty
+		}
 		for name, damage := range map[string]func([]byte) []byte{
 			"empty":  func([]byte) []byte { return nil },
 			"cut":    func(data []byte) []byte { return data[:len(data)/2] },

@@ -25,7 +25,7 @@ type partHeader struct{ SkeletonSize, ImageSize, ImageOffset uint32 }
 func storeParts(ctx context.Context, dir string, parts []rewrite.Output) error {
 	var stored []byte
 	for _, part := range parts {
-		if err := compileAsSkeleton(ctx, dir, part, componentConfig()); err != nil {
+		if _, err := compileAsSkeleton(ctx, dir, part, componentConfig()); err != nil {
 			return err
 		}
 		header := partHeader{uint32(len(part.Skeleton)), uint32(len(part.Image.Bytes)), part.Image.Offset}

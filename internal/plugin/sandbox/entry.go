@@ -42,9 +42,9 @@ func withPlugin(ctx context.Context, plugin *extism.Plugin) context.Context {
 // exportOf reaches into the SDK's wrapper of the guest. If another version of the
 // SDK has no such field, it returns nil, and every call goes through the SDK.
 func exportOf(plugin *extism.Plugin, name string) api.Function {
-	field := reflect.ValueOf(plugin.Module()).Elem().FieldByName("inner")
-	if !field.IsValid() || field.Type() != reflect.TypeFor[api.Module]() {
+	module, found := pointerTo[api.Module](field(reflect.ValueOf(plugin.Module()), "inner"))
+	if !found {
 		return nil
 	}
-	return (*(*api.Module)(field.Addr().UnsafePointer())).ExportedFunction(name)
+	return (*module).ExportedFunction(name)
 }

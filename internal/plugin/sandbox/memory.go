@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/tetratelabs/wazero/experimental"
-
-	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
 )
 
 // allocator gives one instance its linear memories: first that of the SDK's
@@ -13,7 +11,7 @@ import (
 type allocator struct {
 	in       *instance
 	limit    int64
-	image    rewrite.Image
+	image    image
 	memories []*linearMemory
 	taken    int64 // by a component
 	refused  bool  // whether the guest has asked for more than limit
@@ -23,7 +21,7 @@ func (a *allocator) Allocate(initial, maximum uint64) experimental.LinearMemory 
 	m := &linearMemory{allocator: a, initial: initial, limit: max(initial, min(maximum, uint64(a.limit)))}
 	m.reserved = reserve(m.limit)
 	if a.memories = append(a.memories, m); len(a.memories) == 2 {
-		copy(m.Reallocate(initial)[a.image.Offset:], a.image.Bytes)
+		a.image.load(m)
 	}
 	return m
 }

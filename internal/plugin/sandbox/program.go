@@ -19,7 +19,7 @@ type program struct {
 	cache       wazero.CompilationCache // nil if there is none
 	entryPoints map[string]bool
 	minMemory   int64
-	image       rewrite.Image
+	image       image
 }
 
 // withWorkers compiles on every core. With one worker, wazero would ignore ctx.
@@ -28,12 +28,12 @@ func withWorkers(ctx context.Context) context.Context {
 }
 
 // link hands a rewritten module to the SDK. The program owns cache.
-func link(ctx context.Context, wasm []byte, image rewrite.Image, config wazero.RuntimeConfig, cache wazero.CompilationCache) (*program, error) {
+func link(ctx context.Context, wasm []byte, initial rewrite.Image, config wazero.RuntimeConfig, cache wazero.CompilationCache) (*program, error) {
 	module, err := rewrite.Parse(wasm)
 	if err != nil {
 		return nil, err
 	}
-	p := &program{cache: cache, entryPoints: map[string]bool{}, minMemory: module.MinMemory, image: image}
+	p := &program{cache: cache, entryPoints: map[string]bool{}, minMemory: module.MinMemory, image: image{Image: initial}}
 	for _, export := range module.Exports {
 		p.entryPoints[export.Name] = isEntryPoint(export.Signature)
 	}
@@ -59,6 +59,7 @@ func (p *program) close() {
 	} else {
 		_ = p.plugin.Close(context.Background())
 	}
+	p.image.close()
 	if p.cache != nil {
 		_ = p.cache.Close(context.Background())
 	}
