@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"math"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -61,9 +60,7 @@ func serve(ctx context.Context, common *common, flags *serveFlags) error {
 	}
 	serverLog.Store(options.Log)
 	options.MaxMemory = int64(common.maxMemory)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // most of the heap is turns that wait, so collecting is cheap
-	}
+	leastGCPercent.Store(50) // most of the heap is turns that wait, so collecting is cheap
 	web, err := server.Listen(options)
 	if err != nil {
 		return usageError{err}
