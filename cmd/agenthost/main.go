@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/base/collector"
 	"github.com/agenthost/agenthost/internal/base/termsafe"
 	"github.com/agenthost/agenthost/internal/front/otelsetup"
 )
@@ -37,7 +38,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 var errReported = errors.New("already reported")
 
 func main() {
-	paceCollector()
+	collector.Pace()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal ends the turn in good order, and a second one the process.
 	afterEcho(ctx, stop)

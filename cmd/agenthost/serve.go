@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agenthost/agenthost/host"
+	"github.com/agenthost/agenthost/internal/base/collector"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/front/server"
 )
@@ -60,7 +61,7 @@ func serve(ctx context.Context, common *common, flags *serveFlags) error {
 	}
 	serverLog.Store(options.Log)
 	options.MaxMemory = int64(common.maxMemory)
-	leastGCPercent.Store(50) // most of the heap is turns that wait, so collecting is cheap
+	collector.Serve()
 	web, err := server.Listen(options)
 	if err != nil {
 		return usageError{err}

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 
 	"github.com/agenthost/agenthost/internal/base/budget"
+	"github.com/agenthost/agenthost/internal/base/collector"
 )
 
 const (
@@ -102,8 +103,8 @@ func (r *run) claimFor(inside, buffer int64) bool {
 // claimCompile waits for room to compile a module. One that takes more than half
 // of the budget is compiled all the same, as nothing would run without it.
 func (e *Engine) claimCompile(ctx context.Context, wasm []byte) (done func(), err error) {
-	unlock := func() {}
-	if len(wasm) > largeModule {
+	unlock, large := func() {}, len(wasm) > largeModule // done must not keep wasm alive
+	if large {
 		if unlock, err = e.compilingLarge.Lock(ctx); err != nil {
 			return nil, err
 		}
@@ -116,8 +117,12 @@ func (e *Engine) claimCompile(ctx context.Context, wasm []byte) (done func(), er
 		return nil, fmt.Errorf("it cannot be compiled now: %w", err)
 	}
 	claim.Add(size - granted) // so that idle instances make room
+	relax := func() {}
+	if large {
+		relax = collector.Frugal()
+	}
 	return func() {
-		if len(wasm) > largeModule {
+		if relax(); large {
 			debug.FreeOSMemory() // or the next compile would come on top of this one's garbage
 		}
 		claim.Close()

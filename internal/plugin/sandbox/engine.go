@@ -76,7 +76,6 @@ func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
 		} else if component.Is(wasm) {
 			return e.loadComponent(ctx, source, wasm)
 		}
-		source.Read = func() ([]byte, error) { return wasm, nil }
 		done, err := e.claimCompile(ctx, wasm)
 		if err != nil {
 			return nil, err
@@ -85,7 +84,7 @@ func (e *Engine) Load(ctx context.Context, source Source) (*Module, error) {
 		if source.OnCompile != nil {
 			defer source.OnCompile()()
 		}
-		module, err := source.rewritten()
+		module, err := source.rewritten(wasm)
 		if err != nil {
 			return nil, err
 		}
@@ -112,7 +111,16 @@ func (e *Engine) LoadBriefly(ctx context.Context, source Source) (*Module, error
 		return e.Load(ctx, source)
 	}
 	return e.load(ctx, "interpreted "+source.Digest, func() (*program, error) {
-		module, err := source.rewritten()
+		wasm, err := source.Read()
+		if err != nil {
+			return nil, err
+		}
+		done, err := e.claimCompile(ctx, wasm) // the interpreter's form takes as much room
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		module, err := source.rewritten(wasm)
 		if err != nil {
 			return nil, err
 		}
@@ -120,11 +128,7 @@ func (e *Engine) LoadBriefly(ctx context.Context, source Source) (*Module, error
 	})
 }
 
-func (s Source) rewritten() (rewrite.Output, error) {
-	wasm, err := s.Read()
-	if err != nil {
-		return rewrite.Output{}, err
-	}
+func (s Source) rewritten(wasm []byte) (rewrite.Output, error) {
 	if err := s.verify(wasm); err != nil {
 		return rewrite.Output{}, err
 	}
