@@ -132,6 +132,8 @@ type Filter struct {
 	// Documents wants a document in the call's result or message that has one of
 	// these as its format, or as the extension of its name.
 	Documents []string `json:"documents,omitempty"`
+	// Contains wants a text block in the call's result or message that has this text in it.
+	Contains string `json:"contains,omitempty"`
 	// MinTokens is the least size of the call's result, message or request.
 	MinTokens int `json:"min_tokens,omitempty"`
 	// MinMessages and MinFill are compared with the call's Request.

@@ -42,6 +42,7 @@ var plugin = pluginapi.Define(func(p *pluginapi.Plugin, cfg config) error {
 	}
 	p.Modify(pluginapi.BeforeInvocation, cfg.takeAttachments, pluginapi.Filter{Documents: documentKinds})
 	p.Modify(pluginapi.AfterTool, cfg.takeResult, pluginapi.Filter{Documents: documentKinds})
+	p.Modify(pluginapi.AfterModel, takeWrittenCall, pluginapi.Filter{Contains: quotedTool})
 	return nil
 })
 

@@ -46,6 +46,18 @@ func TestHeadCountBySQLTakesAFifteenthOfTheBytes(t *testing.T) {
 	}
 }
 
+func TestAQueryThatWasWrittenAsTextRunsOnceInATurn(t *testing.T) {
+	t.Parallel()
+	const written = `Here is the query: {"name": "query_data", "arguments": {"sql": "SELECT AVG(salary) pay FROM users"}}`
+	write := func(*request) reply { return reply{Text: written} }
+	for _, protocol := range protocols {
+		run := start(t, setup{toml: offloader + sql + largedata, protocol: protocol}).plan(users(200), write, write).run("What is the average salary?")
+		if got := run.last().Last(); len(run.accepted) != 3 || got != "pay\n150500" {
+			t.Errorf("%s: request %d ended with %q", protocol, len(run.accepted), got)
+		}
+	}
+}
+
 func TestTheDefaultAgentAnswersAboutAttachments(t *testing.T) {
 	t.Parallel()
 	a := start(t, setup{protocol: modeltest.OpenAI})

@@ -51,6 +51,7 @@ func matches(f api.Filter, call *api.Call) bool {
 	case len(f.Tools) > 0 && (tool == nil || !slices.Contains(f.Tools, tool.Name)),
 		tool != nil && slices.Contains(f.ExceptTools, tool.Name),
 		len(f.Documents) > 0 && !slices.ContainsFunc(content, func(b api.Block) bool { return isDocument(b, f.Documents) }),
+		f.Contains != "" && !slices.ContainsFunc(content, func(b api.Block) bool { return b.Type == api.TextBlock && strings.Contains(b.Text, f.Contains) }),
 		len(f.Events) > 0 && !slices.Contains(f.Events, event):
 		return false
 	}

@@ -15,7 +15,7 @@ from ._channel import base64
 from ._schema import Schema, Schemas, default_of, object_of
 from ._values import hints_of
 
-_FILTERS = ("tools", "except_tools", "events", "documents", "min_tokens", "min_messages", "min_fill")
+_FILTERS = ("tools", "except_tools", "events", "documents", "contains", "min_tokens", "min_messages", "min_fill")
 
 
 def manifest(script: ModuleType, tools: dict[str, agenthost.Tool]) -> dict[str, Any]:
