@@ -59,7 +59,7 @@ type RequestSummary struct {
 	Fill float64 `json:"fill"`
 	// TaskID is the ID of the message that began this turn.
 	TaskID int `json:"task_id"`
-	// Tools names the tools on offer, at before_invocation, after_tool and context_overflow.
+	// Tools names the tools on offer, at before_invocation, after_model, after_tool and context_overflow.
 	Tools []string `json:"tools,omitempty"`
 }
 

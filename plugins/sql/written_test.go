@@ -1,6 +1,9 @@
 package main
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestOnlyACallThatEndsTheTextIsTaken(t *testing.T) {
 	const call = `{"name": "query_data", "arguments": {"sql": "SELECT '{'"}}`
@@ -18,8 +21,12 @@ func TestOnlyACallThatEndsTheTextIsTaken(t *testing.T) {
 		`I used "query_data".`:                                      "",
 		"{}":                                                        "",
 	} {
-		if got := writtenQuery(text); got != want {
-			t.Errorf("%q: got %q, want %q", text, got, want)
+		wantSaid := ""
+		if strings.HasPrefix(text, "I need") {
+			wantSaid = "I need {this}:"
+		}
+		if said, got := cutWrittenCall(text); got != want || want != "" && said != wantSaid {
+			t.Errorf("%q: got %q after %q, want %q", text, got, said, want)
 		}
 	}
 }

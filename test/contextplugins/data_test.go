@@ -53,8 +53,14 @@ func TestAQueryThatWasWrittenAsTextRunsOnceInATurn(t *testing.T) {
 	for _, protocol := range protocols {
 		run := start(t, setup{toml: offloader + sql + largedata, protocol: protocol}).plan(users(200), write, write).run("What is the average salary?")
 		if got := run.last().Last(); len(run.accepted) != 3 || got != "pay\n150500" {
-			t.Errorf("%s: request %d ended with %q", protocol, len(run.accepted), got)
+			t.Fatalf("%s: request %d ended with %q", protocol, len(run.accepted), got)
 		}
+		if said := modeltest.Text(run.last().Messages[3].Content); said != "Here is the query:" {
+			t.Errorf("%s: of the reply's text, %q is left", protocol, said)
+		}
+	}
+	if run := start(t, setup{toml: sql + "exclude_tools = ['query_data']\n"}).plan(write).run("Show a call."); len(run.accepted) != 1 {
+		t.Errorf("a tool that is not on offer was called: %s", run.last().Last())
 	}
 }
 

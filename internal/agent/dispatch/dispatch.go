@@ -131,9 +131,9 @@ func (d *Dispatcher) measure(call *api.Call) {
 		call.Result.Tokens = tokens.Block(*call.Result)
 	}
 	switch call.Hook {
-	case api.BeforeModel, api.AfterModel, api.RunTool:
+	case api.BeforeModel, api.RunTool:
 		call.Request = d.Request.Summary()
-	case api.BeforeInvocation, api.AfterTool, api.ContextOverflow:
+	case api.BeforeInvocation, api.AfterModel, api.AfterTool, api.ContextOverflow:
 		call.Request = d.Request.Summary()
 		call.Request.Tools = d.Request.Tools.Names()
 	}
