@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -88,12 +89,18 @@ func (c diskCache) open(ctx context.Context, digest string) *program {
 	}
 	dir := c.entry(digest)
 	p, err := openEntry(ctx, dir)
-	if err != nil {
-		_ = os.RemoveAll(dir)
-		return nil
-	}
-	_ = os.Chtimes(dir, time.Time{}, time.Now()) // for trim
+	noteUse(dir, err)
 	return p
+}
+
+// noteUse marks an entry for trim. If it could not be opened, and the fault was its own, it deletes it.
+func noteUse(dir string, err error) {
+	switch {
+	case err == nil:
+		_ = os.Chtimes(dir, time.Time{}, time.Now())
+	case !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) && !errors.Is(err, syscall.ENOMEM):
+		_ = os.RemoveAll(dir)
+	}
 }
 
 func codeFiles(dir string) []string {

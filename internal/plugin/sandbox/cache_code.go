@@ -9,6 +9,7 @@ import (
 	"reflect"
 
 	extism "github.com/extism/go-sdk"
+	"github.com/tetratelabs/wazero"
 )
 
 // wazero copies cached code into fresh pages, which was a third of a short run, and has no
@@ -27,13 +28,13 @@ func detachCode(compiled, to string) (offsets []byte, err error) {
 		return nil, err
 	}
 	defer data.Close()
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o400) // writing to it would change code that runs
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, out.Close()) }()
 	head := versionHead(data)
-	if head == nil || !mapsCode {
+	if main, _ := reflect.TypeFor[extism.CompiledPlugin]().FieldByName("main"); head == nil || !mapsCode || main.Type != reflect.TypeFor[wazero.CompiledModule]() {
 		return nil, nil
 	}
 	var functions uint32

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -18,8 +19,8 @@ import (
 )
 
 // A module's cache entry has in skeletonFile an entryHeader, the skeleton, and where each
-// function of the detached code begins. The two large files are mapped, not copied, so
-// that only the pages in use cost anything, and all instances and processes share them.
+// function of the detached code begins. The two large files are mapped, so
+// that only the pages in use cost anything, and all instances share them.
 const (
 	imageFile    = "image"
 	detachedFile = "code" // empty if the code is in wazero's file
@@ -76,7 +77,7 @@ func openEntry(ctx context.Context, dir string) (*program, error) {
 	}
 	skeleton, offsets := stored[n:][:header.SkeletonSize], stored[n:][header.SkeletonSize:]
 	if sum, err := checksum(dir, header, skeleton, offsets); err != nil || sum != header.Checksum {
-		return nil, errDamaged
+		return nil, cmp.Or(err, errDamaged)
 	}
 	large, err := openLarge(dir)
 	if err != nil {
@@ -85,6 +86,7 @@ func openEntry(ctx context.Context, dir string) (*program, error) {
 	defer large.code.Close()
 	whole := make(chan bool)
 	go func() { // while wazero links, which runs none of it
+		large.image = privateCopy(large.image)
 		sum, err := large.checksum()
 		whole <- err == nil && sum == header.LargeChecksum
 	}()

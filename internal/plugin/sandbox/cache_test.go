@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -80,11 +81,22 @@ func TestADamagedCacheIsRebuilt(t *testing.T) {
 		} {
 			data, err := os.ReadFile(file)
 			must(t, err)
+			must(t, os.Remove(file))
 			must(t, os.WriteFile(file, damage(data), 0o600))
 			if !runSeven(t, engine.Load) || runSeven(t, engine.Load) {
 				t.Errorf("%s of %s: the entry was not rebuilt once", name, file)
 			}
 		}
+	}
+}
+
+func TestAShortageOfFilesCostsNoEntry(t *testing.T) {
+	dir := t.TempDir()
+	noteUse(dir, &os.PathError{Op: "open", Err: syscall.EMFILE})
+	_, kept := os.Stat(dir)
+	noteUse(dir, errDamaged)
+	if _, gone := os.Stat(dir); kept != nil || gone == nil {
+		t.Errorf("after a shortage: %v; after damage: %v", kept, gone)
 	}
 }
 

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -10,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/tetratelabs/wazero"
 
@@ -61,22 +61,20 @@ func (c diskCache) openComponent(ctx context.Context, key string, linked *compon
 	}
 	dir := c.entry(key)
 	p, err := openParts(ctx, dir, linked)
-	if err != nil {
-		_ = os.RemoveAll(dir)
+	if noteUse(dir, err); err != nil {
 		return nil
 	}
-	_ = os.Chtimes(dir, time.Time{}, time.Now()) // for trim
 	return p
 }
 
 func openParts(ctx context.Context, dir string, linked *component.Program) (*program, error) {
 	file, err := os.ReadFile(filepath.Join(dir, skeletonFile))
 	if err != nil || len(file) < crc32.Size {
-		return nil, errDamaged
+		return nil, cmp.Or(err, errDamaged)
 	}
 	stored := file[crc32.Size:]
 	if sum, err := wholeChecksum(dir, stored); err != nil || !bytes.HasPrefix(file, sum) {
-		return nil, errDamaged
+		return nil, cmp.Or(err, errDamaged)
 	}
 	parts := make([]rewrite.Output, len(linked.Parts))
 	for i := range parts {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"io"
+	"math"
 	"os"
 
 	"github.com/agenthost/agenthost/internal/plugin/sandbox/rewrite"
@@ -18,7 +19,7 @@ func openImage(file *os.File, offset uint32) (image, error) {
 	if view := viewOf(file); view != nil {
 		return image{rewrite.Image{Offset: offset, Bytes: view}, file}, nil
 	}
-	data, err := io.ReadAll(file)
+	data, err := io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64))
 	if err != nil {
 		return image{}, err
 	}

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"os"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -18,13 +19,24 @@ func mapFile(file *os.File, protection int) ([]byte, error) {
 }
 
 func mapCode(file *os.File) ([]byte, error) {
-	if code, err := mapFile(file, unix.PROT_READ|unix.PROT_EXEC); err == nil {
-		return code, nil
+	if isLocal(file) {
+		if code, err := mapFile(file, unix.PROT_READ|unix.PROT_EXEC); err == nil {
+			return code, nil
+		}
 	}
 	return copyCode(file)
 }
 
-// copyCode is for a file system that is mounted noexec.
+// isLocal reports whether a file is sure to outlast its deletion, which on a network it need not.
+func isLocal(file *os.File) bool {
+	const zfs = 0x2fc12fc1
+	var system unix.Statfs_t
+	return unix.Fstatfs(int(file.Fd()), &system) == nil && slices.Contains([]uint32{
+		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, unix.TMPFS_MAGIC, zfs,
+	}, uint32(system.Type))
+}
+
+// copyCode is for a file system that is shared, or mounted noexec.
 func copyCode(file *os.File) ([]byte, error) {
 	info, err := file.Stat()
 	if err != nil {
@@ -44,8 +56,31 @@ func copyCode(file *os.File) ([]byte, error) {
 	return code, nil
 }
 
-// viewOf returns nil if the file cannot be mapped.
+const privateName = "agenthost-image"
+
+// privateCopy takes a file, and returns one in memory with its content, or else the same.
+// Pages of the cache's own would go back to their first state if anyone wrote over it.
+func privateCopy(file *os.File) *os.File {
+	fd, err := unix.MemfdCreate(privateName, unix.MFD_CLOEXEC)
+	if err != nil {
+		return file
+	}
+	private := os.NewFile(uintptr(fd), privateName)
+	for at, sent := int64(0), 1; sent > 0; {
+		if sent, err = unix.Sendfile(fd, int(file.Fd()), &at, 1<<30); err != nil {
+			private.Close()
+			return file
+		}
+	}
+	file.Close()
+	return private
+}
+
+// viewOf returns nil for any file but a private copy.
 func viewOf(file *os.File) []byte {
+	if file.Name() != privateName {
+		return nil
+	}
 	view, _ := mapFile(file, unix.PROT_READ)
 	return view
 }

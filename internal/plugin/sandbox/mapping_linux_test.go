@@ -2,9 +2,12 @@ package sandbox
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/tetratelabs/wabin/leb128"
@@ -26,7 +29,7 @@ func counting() []byte {
 	}, nil))
 }
 
-func TestInstancesShareTheCacheFilesAndNoWrite(t *testing.T) {
+func TestInstancesShareCodeAndImageButNoWrite(t *testing.T) {
 	engine, source := NewEngine(t.TempDir()), sourceOf(counting())
 	module, err := engine.Load(t.Context(), source)
 	must(t, err)
@@ -47,9 +50,17 @@ func TestInstancesShareTheCacheFilesAndNoWrite(t *testing.T) {
 	entry := engine.cache.entry(source.Digest)
 	maps, err := os.ReadFile("/proc/self/maps")
 	must(t, err)
+	code, err := os.Open(filepath.Join(entry, detachedFile))
+	must(t, err)
+	defer code.Close()
+	if mapped := bytes.Contains(maps, []byte(code.Name())); mapped != isLocal(code) {
+		t.Errorf("that the code is mapped is %t", mapped)
+	}
+	info, err := module.program.image.file.Stat()
+	must(t, err)
 	// The image has a view for the host, and one for each instance.
-	if code, images := bytes.Count(maps, []byte(filepath.Join(entry, detachedFile))), bytes.Count(maps, []byte(filepath.Join(entry, imageFile))); code != 1 || images != 3 {
-		t.Errorf("the code is mapped %d times, and the image %d", code, images)
+	if views := regexp.MustCompile(fmt.Sprintf(` %d +/memfd:%s`, info.Sys().(*syscall.Stat_t).Ino, privateName)).FindAll(maps, -1); len(views) != 3 {
+		t.Errorf("the image is mapped %d times", len(views))
 	}
 	if p, err := openEntry(t.Context(), entry); err != nil {
 		t.Errorf("the guests' writes reached the entry: %v", err)
@@ -57,8 +68,10 @@ func TestInstancesShareTheCacheFilesAndNoWrite(t *testing.T) {
 		p.close()
 	}
 
-	must(t, os.RemoveAll(entry))
+	must(t, os.WriteFile(filepath.Join(entry, imageFile), nil, 0o600))
 	count(first, "10")
+	must(t, os.RemoveAll(entry))
+	count(first, "11")
 	count(third, "8")
 }
 

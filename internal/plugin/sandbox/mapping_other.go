@@ -10,6 +10,7 @@ import (
 // Other systems want code signed, or cannot delete a file that is mapped.
 const mapsCode = false
 
-func mapCode(*os.File) ([]byte, error) { return nil, errors.ErrUnsupported }
-func viewOf(*os.File) []byte           { return nil }
-func overlay([]byte, *os.File) bool    { return false }
+func mapCode(*os.File) ([]byte, error)   { return nil, errors.ErrUnsupported }
+func privateCopy(file *os.File) *os.File { return file }
+func viewOf(*os.File) []byte             { return nil }
+func overlay([]byte, *os.File) bool      { return false }
