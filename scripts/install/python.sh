@@ -6,7 +6,8 @@ cd "$(dirname "$0")/../.."
 environment() {
 	prefix=.tools/$1
 	shift
-	if [ "$(cat "$prefix/installed" 2>/dev/null)" = "$*" ]; then
+	# An environment's programs name its path, so one that has moved is made again.
+	if [ "$(cat "$prefix/installed" 2>/dev/null)" = "$PWD $*" ]; then
 		return
 	fi
 	if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
@@ -16,8 +17,8 @@ environment() {
 	# One pip serves them all, and a module is compiled when it is first imported.
 	python3 -m venv --clear --without-pip "$prefix"
 	[ -x .tools/pip/bin/pip ] || python3 -m venv --clear .tools/pip
-	.tools/pip/bin/pip --python "$prefix" install --quiet --disable-pip-version-check --no-compile "$@"
-	echo "$*" >"$prefix/installed"
+	.tools/pip/bin/python -m pip --python "$prefix" install --quiet --disable-pip-version-check --no-compile "$@"
+	echo "$PWD $*" >"$prefix/installed"
 }
 
 # Strands needs an older MCP SDK than the one that we test against.
