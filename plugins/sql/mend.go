@@ -30,6 +30,10 @@ func (s *statement) mend() {
 		}
 		if among(" = == <> != < <= > >= ", w[i]) {
 			s.mendDatePart(w, i)
+			s.mendTime(w, i-1, i+1)
+		} else if w.at(i) == "between" {
+			s.mendTime(w, i-1, i+1)
+			s.mendTime(w, i-1, i+3)
 		}
 		if w[i] == "<=" {
 			s.mendLastDay(w, i-1, i+1)
@@ -99,6 +103,21 @@ func (s *statement) mendLastDay(w words, column, limit int) {
 				w[limit] = tables.Literal(day + " 24:00:00")
 				s.notes = append(s.notes, c.Plain+" has times, so this ran with all of "+day+" included.")
 				return
+			}
+		}
+	}
+}
+
+// mendTime is for start > '9:00', where the column has 09:00.
+func (s *statement) mendTime(w words, column, literal int) {
+	if !strings.HasPrefix(w.at(literal), "'") {
+		return
+	}
+	for _, t := range s.tables {
+		if c := t.column(w[column]); c != nil {
+			if spelled := tables.Literal(c.AsTime(unquoted(w[literal]))); spelled != "''" && spelled != w[literal] {
+				s.notes = append(s.notes, "This ran with "+spelled+" for "+w[literal]+", as "+c.Plain+" has it.")
+				w[literal] = spelled
 			}
 		}
 	}

@@ -22,7 +22,7 @@ func (s *statement) sumOfText(t *virtualTable) string {
 		if !among(" sum total avg ", w.at(i)) || w.at(i+1) != "(" || w.at(last+1) != ")" {
 			continue
 		}
-		if c := t.column(w[last]); c != nil && (c.Type == tables.Texts || c.Type == tables.Dates) {
+		if c := t.column(w[last]); c != nil && (c.Type == tables.Texts || c.Type == tables.Dates || c.Type == tables.Times) {
 			return "Column " + c.Plain + " of " + t.Name + " holds text, not numbers, so its " + strings.ToUpper(w[i]) + " means nothing."
 		}
 	}

@@ -54,3 +54,48 @@ func TestADivisionThatDropsTheRemainderSaysSo(t *testing.T) {
 	}
 	d.expect("SELECT 100.0 * SUM(units) / 16 a, SUM(units) / CAST(16 AS REAL) b, SUM(units * price) / 2 c FROM sales", "a,b,c\n50,0.5,19.75")
 }
+
+func TestTimesOfDaySortHoweverTheyAreSpelled(t *testing.T) {
+	d := newDesk(t, map[string]string{
+		"plain.csv":   "who,start\na,9:05\nb,10:30\nc,14:00\nd,\n",
+		"halves.csv":  "who,start\na,9:05 AM\nb,10:30\u202fa.m.\nc,2pm\nd,12:10 AM\ne,TBD\n",
+		"exact.jsonl": `{"start": "9:05:30"}` + "\n" + `{"start": "12:00"}`,
+		"scores.csv":  "who,score\na,3:2\nb,10:1\n",
+	})
+	d.expect("SELECT who FROM plain WHERE start > '12:00'", "who\nc")
+	d.expect("SELECT start, start_text FROM plain WHERE who = 'a'", "start,start_text\n09:05,9:05")
+	d.holds(d.query("SELECT who FROM plain WHERE start BETWEEN '9:30' AND '2 PM'"), "who\nb\nc\n", "'09:30' for '9:30'", "'14:00' for '2 PM'")
+	d.holds(d.query("SELECT group_concat(who, '') w FROM (SELECT who FROM halves ORDER BY start)"), "w\nedabc\n", "1 cell that are no time")
+	d.holds(d.query("SELECT start FROM exact WHERE start >= '12:00'"), "start\n12:00:00\n")
+	d.expect("SELECT score FROM scores", "score\n3:2\n10:1")
+}
+
+func TestAnAccountantsDashIsZero(t *testing.T) {
+	d := newDesk(t, map[string]string{"books.csv": "who,paid\na, $ -   \nb,\" $ 1,200.50 \"\nc, $ (0.50)\nd,$-\n"})
+	d.expect("SELECT SUM(paid) s, COUNT(paid) n FROM books", "s,n\n1200,4")
+}
+
+func TestASecondTableInAFileIsNamedInEveryAnswer(t *testing.T) {
+	const cities = "city,pop\nX,1000\nY,2000\n"
+	rows := strings.Repeat("a,1\nb,2\n", 10)
+	d := newDesk(t, map[string]string{
+		"short.csv":  "name,amount\na,1\nb,2\n\n" + cities,
+		"long.csv":   "name,amount\n" + rows + ",\nCities,\n" + cities,
+		"paged.csv":  "name,amount\n" + rows + "\nname,amount\n" + rows + "\n" + rows,
+		"spaced.csv": "name,amount\n\nc,n/a\n\n" + strings.ReplaceAll(rows, "\n", "\n\n"),
+	})
+	d.holds(d.query("SELECT SUM(pop) FROM short"), "3000", "Another table (name, amount) stands above")
+	d.holds(d.query("SELECT SUM(amount) FROM long"), "Another table (city, pop) seems to begin")
+	d.expect("SELECT SUM(amount) s FROM paged", "s\n90")
+	d.expect("SELECT SUM(amount) s FROM spaced", "s\n30")
+}
+
+func TestListsUnderAFewNamesAreOneTable(t *testing.T) {
+	d := newDesk(t, map[string]string{
+		"users.json":  `{"ann": {"age": 30, "orders": [{"p": 1}, {"p": 2}]}, "bob": {"age": 50, "orders": [{"p": 7}]}}`,
+		"unlike.json": `{"ann": {"age": 30, "bills": [{"p": 1}]}, "bob": {"bills": [{"p": 7}]}}`,
+	})
+	d.expect("SELECT SUM(p) s FROM orders", "s\n10")
+	d.expect("SELECT key, age FROM users", "key,age\nann,30\nbob,50")
+	d.holds(d.query("SELECT SUM(p) FROM bills"), "!", "unlike_ann_bills", "unlike_bob_bills")
+}

@@ -45,7 +45,7 @@ func (t *virtualTable) declaration() string {
 	var parts []string
 	add := func(c *tables.Column, name string, hidden bool) {
 		// The affinity is what lets year = '2024' match a number.
-		kind := map[tables.Type]string{tables.Numbers: "NUMERIC", tables.Booleans: "NUMERIC", tables.Texts: "TEXT", tables.Dates: "TEXT"}[c.Type]
+		kind := map[tables.Type]string{tables.Numbers: "NUMERIC", tables.Booleans: "NUMERIC", tables.Texts: "TEXT", tables.Dates: "TEXT", tables.Times: "TEXT"}[c.Type]
 		if kind == "" {
 			kind = "BLOB"
 		}

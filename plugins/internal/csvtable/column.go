@@ -76,7 +76,7 @@ func (c *Column) observe(cell string) {
 	if cell = Narrow(cell); cell[0] == '+' && jsonscan.LeadingDigits(cell[1:]) == len(cell)-1 {
 		c.dialled++
 	}
-	if c.values++; !c.hasDigits && hasDigit(cell) {
+	if c.values++; !c.hasDigits && (hasDigit(cell) || isAccountingZero(cell)) {
 		c.unit, c.hasDigits = unitOf(cell), true
 	}
 	if jsonscan.LeadingDigits(cell) == len(cell) && c.unit == "" {
@@ -106,6 +106,11 @@ func (c *Column) Plain() bool { return c.numbers == decimalPoint && c.unit == ""
 
 func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
+// isAccountingZero recognises "$ -".
+func isAccountingZero(cell string) bool {
+	return len(cell) < 24 && strings.Contains(cell, "-") && strings.TrimSpace(strings.Replace(cell, unitOf(cell), "", 1)) == "-"
+}
+
 func unitOf(cell string) string {
 	if i := strings.IndexFunc(cell, func(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) }); i >= 0 {
 		_, size := utf8.DecodeRuneInString(cell[i:])
@@ -124,7 +129,9 @@ func (c *Column) parse(cell string, in notation) any {
 		if !found || hasDigit(before) && hasDigit(after) {
 			return nil
 		}
-		cell = strings.TrimSpace(before) + strings.TrimSpace(after)
+		if cell = strings.TrimSpace(before) + strings.TrimSpace(after); cell == "-" {
+			return 0
+		}
 	}
 	return parseCell(cell, in)
 }

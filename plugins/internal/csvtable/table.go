@@ -43,13 +43,13 @@ func (t *Table) TitleNote() string {
 
 // Each visits the rows.
 func (t *Table) Each(visit func(cells []string)) error {
-	_, err := t.each(visit)
+	_, err := t.each(visit, nil)
 	return err
 }
 
 // each returns what it left out: the lines among the rows that have no separator,
 // and a closing row of totals.
-func (t *Table) each(visit func(cells []string)) (leftOut []string, err error) {
+func (t *Table) each(visit func(cells []string), gaps *gaps) (leftOut []string, err error) {
 	r := csvReader{text: t.text, at: t.start, separator: t.Separator}
 	header := ""
 	if t.Header != nil {
@@ -60,6 +60,8 @@ func (t *Table) each(visit func(cells []string)) (leftOut []string, err error) {
 		switch {
 		case len(cells) > 1 && cells[0] != "" && cells[0][0] >= '0' && cells[0][0] != ':' && cells[0][0] != '=' && cells[0] != header && t.units == nil && len(t.text)-r.at >= maxFooterBytes:
 			visit(cells) // spares most rows the calls below
+		case len(cells) == 0 && gaps != nil:
+			gaps.see(t, r.at)
 		case isSpacer(cells), slices.Equal(cells, t.Header), slices.Equal(cells, t.units):
 		case len(r.cells) == 1 && len(t.Header) != 1, len(t.text)-r.at < maxFooterBytes && isTotal(cells) && len(t.Header) != 1 && t.endsAt(r.at):
 			leftOut = append(leftOut, strings.Join(cells, string(t.Separator)))
@@ -86,6 +88,7 @@ func (t *Table) Survey(visit func(cells []string)) error {
 	lone := "" // the last row, if it has one cell
 	shifted := 0
 	var sums totals
+	var gaps gaps
 	widen := func(width int) {
 		for len(t.Columns) < width {
 			t.Columns = append(t.Columns, Column{})
@@ -111,7 +114,7 @@ func (t *Table) Survey(visit func(cells []string)) error {
 		if t.Rows, lone = t.Rows+1, ""; (len(cells) == 1 || cells[0] == "") && filled(cells) == 1 {
 			lone = cells[len(cells)-1]
 		}
-	})
+	}, &gaps)
 	if err != nil {
 		return fmt.Errorf("this content is not valid CSV (%w)", err)
 	}
@@ -121,6 +124,7 @@ func (t *Table) Survey(visit func(cells []string)) error {
 		t.notef("%s with more cells than the header, so values may be shifted.", clip.Count(shifted, "row"))
 	}
 	t.noteTotals(sums)
+	t.noteOthers(gaps)
 	t.Doubts = slices.Clone(t.Notes)
 	if len(leftOut) > 0 {
 		t.notef("Left out %s of notes or totals, such as %q.", clip.Count(len(leftOut), "line"), clip.Short(leftOut[0], 25))

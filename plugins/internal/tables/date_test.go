@@ -41,7 +41,7 @@ func TestColumnsOfDates(t *testing.T) {
 		{strings.Repeat("2024-01-01|", 4) + "2024-02-30", strings.Repeat("2024-01-01|", 4), `such as "2024-02-30"`},
 		{"1.2.10|1.10.11", "1.2.10|1.10.11", "text"},
 		{"555-12-3456|123-45-6789", "555-12-3456|123-45-6789", "text"},
-		{"10:30|11:45", "10:30|11:45", "text"},
+		{"10:30|11:45", "10:30|11:45", "time"},
 	} {
 		if got, outline := readColumn(t, c.cells); got != c.want || !strings.Contains(outline, c.says) {
 			t.Errorf("%s: got %s\n%s", c.cells, got, outline)

@@ -21,6 +21,9 @@ type dateColumn struct {
 	respelled bool
 
 	dates, strays int
+	// clocks are the strays that are times with no date.
+	clocks       int
+	clockSeconds bool
 	// Of those that have two numbers before the year: the ones that fit one order
 	// only, and the first that means another day in each.
 	dayFirst, monthFirst int
@@ -43,7 +46,10 @@ func (c *dateColumn) add(cell string) {
 	d, ok := parseDate(cell)
 	if !ok {
 		c.strays, c.stray = c.strays+1, cmp.Or(c.stray, cell)
-		c.hopeless = c.strays > plenty && c.strays > c.dates
+		if seconds, isClock := parseClock(cell); isClock {
+			c.clocks, c.clockSeconds = c.clocks+1, c.clockSeconds || seconds%60 != 0
+		}
+		c.hopeless = c.strays-c.clocks > max(plenty, c.dates+c.clocks)
 		return
 	}
 	switch c.dates++; {
@@ -79,6 +85,7 @@ func (t *Table) settleDates(found []dateColumn, dayFirst bool) {
 	columns := slices.DeleteFunc(t.Shown(), func(c *Column) bool {
 		return c.Type != Texts || c.cell >= len(found) || found[c.cell].dates == 0 || 4*found[c.cell].strays > found[c.cell].dates
 	})
+	t.settleClocks(found)
 	votes := 0
 	for _, c := range columns {
 		votes += found[c.cell].dayFirst - found[c.cell].monthFirst

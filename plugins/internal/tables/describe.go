@@ -35,7 +35,7 @@ func (s *summary) add(v *Value, kind Type) {
 		if n > s.most || s.top.Kind == Null {
 			s.top, s.most = *v, n
 		}
-	} else if kind == Dates {
+	} else if kind == Dates || kind == Times {
 		if v.Text > s.top.Text {
 			s.top = *v
 		}
@@ -85,7 +85,7 @@ func (s *summary) describe(c *Column, rows int) string {
 		}
 	case kind == Booleans:
 		description = " 0|1"
-	case (kind == Numbers || kind == Dates) && len(values) > 1:
+	case (kind == Numbers || kind == Dates || kind == Times) && len(values) > 1:
 		description = " " + spelled(s.low) + ".." + spelled(s.top)
 		if kind == Dates && s.low.Text[:4] == s.top.Text[:4] { // or a small model makes up a year
 			description = " in " + s.low.Text[:4] + "," + description

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -277,7 +278,11 @@ func (r *jsonReader) add(t *jsonTable) {
 // child plans the table of the records in a list.
 func (r *jsonReader) child(parent *jsonTable, l list, each records, link string) *jsonTable {
 	name := PlainName(l.shape.Name, "table")
-	if r.names[fold(name)] {
+	// One of several such lists must not pass for all of them.
+	isTwin := func(other list) bool {
+		return other.Column != l.Column && other.shape.Name == l.shape.Name && recordsIn(other.shape) != nil
+	}
+	if r.names[fold(name)] || slices.ContainsFunc(parent.lists, isTwin) {
 		name = parent.Name + "_" + l.Plain
 	}
 	return r.plan(name, recordsIn(l.shape), each, link, l.shape.Item == nil)

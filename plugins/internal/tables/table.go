@@ -103,6 +103,7 @@ const (
 	Numbers  Type = "number"
 	Texts    Type = "text"
 	Dates    Type = "date"
+	Times    Type = "time"
 	Booleans Type = "boolean"
 	JSON     Type = "JSON"
 	Mixed    Type = "mixed"
