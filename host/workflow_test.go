@@ -3,6 +3,7 @@ package host_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -147,6 +148,30 @@ func TestStepsPauseAndTheOthersGoOn(t *testing.T) {
 	same(t, result.Text, `["call echo a","call echo b"]`)
 	same(t, s.ran(), []string{`{"text": "b"}`, `{"text": "a"}`})
 	same(t, []any{len(s.prompts()), len(result.Cycles), result.ToolCalls[1].Step, result.ToolCalls[1].Result}, []any{6, 6, "each[2]", "b"})
+}
+
+func TestAPausedTurnIsNotLostToAConfigOfAnotherKind(t *testing.T) {
+	asks := agenttest.Puppet(t, "tools", "", echoTool) + asksAt(t, "asker", api.AuthorizeTool, api.Allow)
+	flow := step("first", `config = "./asks.toml"`)
+	for _, c := range []struct{ own, other, want string }{
+		{flow, asks, "a workflow with the steps first"},
+		{flow, step("second", ""), "a workflow with the steps first"},
+		{asks, flow, "an agent, not a workflow"},
+	} {
+		s := newWorkflow(t, parrot, c.own, "asks.toml", asks, "other.toml", c.other+"\nMODEL")
+		answers := map[string]string{s.pause("call echo a")[0].ID: "yes"}
+		other, err := host.Open(t.Context(), host.Options{ConfigFile: filepath.Join(s.dir, "other.toml"), CacheDir: checkout.CacheDir(), NoWatch: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer other.Close()
+		if _, err := other.Resume(t.Context(), host.Turn{SessionID: "s"}, answers); !errors.Is(err, host.ErrInvalid) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+		if result, err := s.Resume(t.Context(), host.Turn{SessionID: "s"}, answers); err != nil || result.Text != "call echo a" {
+			t.Errorf("its own config then gives %q, %v", result.Text, err)
+		}
+	}
 }
 
 func TestAWorkflowIsASubagentOrAStepAndItsStepsSwap(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/base/names"
+	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/storage/session"
 )
 
@@ -64,6 +65,9 @@ func admit(t *turn.Turn, prompt Prompt, in *loop.Input) (err error) {
 	case !begun:
 		return fmt.Errorf("%w: the last one of session %q has ended", ErrFinished, t.SessionID)
 	}
+	if other := otherKind(t, p); other != "" {
+		return Invalid(fmt.Errorf("the turn of session %q was begun by %s; resume it with that file (--config)", t.SessionID, other))
+	}
 	if t.Answers, err = withAnswers(p, prompt.Answers); err != nil {
 		return Invalid(err)
 	}
@@ -71,6 +75,17 @@ func admit(t *turn.Turn, prompt Prompt, in *loop.Input) (err error) {
 		in.Format, err = loop.NewFormat(json.RawMessage(p.Schema))
 	}
 	return err
+}
+
+// otherKind says what began a turn, if this config would drop its progress and its questions.
+func otherKind(t *turn.Turn, p *session.Progress) string {
+	switch steps := t.Config.Steps; {
+	case p.Flow == nil && len(steps) > 0 && len(p.Pending) > 0 && t.Session.Next() > p.Task+1:
+		return "an agent, not a workflow"
+	case p.Flow != nil && len(p.Flow.Steps) > 0 && !slices.ContainsFunc(steps, func(step config.Step) bool { return p.Flow.Steps[step.Name] != nil }):
+		return "a workflow with the steps " + strings.Join(slices.Sorted(maps.Keys(p.Flow.Steps)), ", ")
+	}
+	return ""
 }
 
 // withAnswers returns the stored answers and the new ones, which it takes all or none.
