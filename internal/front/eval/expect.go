@@ -7,14 +7,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/base/nearest"
+	"github.com/agenthost/agenthost/internal/base/schema"
 	"github.com/agenthost/agenthost/internal/base/wildcard"
 )
 
@@ -103,8 +105,8 @@ func (e expectation) idleRules(info host.Info) (warnings []string) {
 
 // fits takes a string for a pattern, and any other value for itself.
 func fits(wanted any, value json.RawMessage) bool {
-	var got, want any
-	if json.Unmarshal(value, &got) != nil {
+	got, err := schema.Decode(value) // which keeps every digit
+	if err != nil {
 		return false
 	}
 	if pattern, isPattern := wanted.(string); isPattern {
@@ -114,7 +116,24 @@ func fits(wanted any, value json.RawMessage) bool {
 		}
 		return wildcard.Match(pattern, strings.TrimSpace(text))
 	}
-	return json.Unmarshal([]byte(quoted(wanted)), &want) == nil && reflect.DeepEqual(got, want)
+	want, err := schema.Decode([]byte(quoted(wanted)))
+	return err == nil && sameValue(got, want)
+}
+
+// sameValue takes 2 and 2.0 for the same, and rounds nothing.
+func sameValue(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		fields, is := got.(map[string]any)
+		return is && maps.EqualFunc(fields, want, sameValue)
+	case []any:
+		items, is := got.([]any)
+		return is && slices.EqualFunc(items, want, sameValue)
+	case json.Number:
+		number, is := got.(json.Number)
+		return is && jsonschema.Equal(number, want)
+	}
+	return got == want
 }
 
 func quoted(value any) string {
