@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"go.yaml.in/yaml/v4"
 
@@ -51,7 +52,10 @@ func find(granted pluginapi.Folders) (skills []skill, faults []error) {
 			if visited++; visited > maxFolders || len(skills) == maxSkills {
 				return skills, append(faults, fmt.Errorf("it stopped looking at %s: the limit is %d skills in %d folders", folder, maxSkills, maxFolders))
 			}
-			entries, _ := os.ReadDir(folder) // a link to a file has none
+			entries, err := os.ReadDir(folder)
+			if err != nil && !errors.Is(err, syscall.ENOTDIR) { // a link may be to a file
+				faults = append(faults, fmt.Errorf("%s is left out: a link must lead to a folder within the grant: %w", folder, err))
+			}
 			at := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return strings.EqualFold(entry.Name(), skillFile) })
 			if at < 0 {
 				for _, entry := range entries {

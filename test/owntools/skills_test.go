@@ -1,6 +1,8 @@
 package owntools
 
 import (
+	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -11,7 +13,7 @@ import (
 
 func TestSkillsAreListedAndThenLoadedOnDemand(t *testing.T) {
 	done := modeltest.Reply{Text: "Done."}
-	model := modeltest.New(t, modeltest.OpenAI, done, done)
+	model := modeltest.New(t, modeltest.OpenAI, done, done, done)
 	p := open(t, model, "[[plugin]]\nsource = 'builtin:skills'\nallow = { read = { '/skills' = './s' } }\n", files{
 		"s/pdf/SKILL.md":              "\ufeff---\r\nname: pdf\r\ndescription: Use when: a PDF #1\r\nmetadata:\r\n  a: b\r\n---\r\nRead forms.md.\r\n---\r\nThen go.\r\n",
 		"s/pdf/ref/forms.md":          "\xff\xfeO\x00K\x00",
@@ -33,6 +35,14 @@ func TestSkillsAreListedAndThenLoadedOnDemand(t *testing.T) {
 	p.run("Again.")
 	contains(t, model.Requests()[1].System, "- new: [Beta] `Added`, as in: this:")
 	if warned := p.said(api.WarningEvent); strings.Count(warned, "/skills/bare/SKILL.md is left out: it must begin with") != 1 {
+		t.Errorf("the warnings are: %s", warned)
+	}
+
+	if err := errors.Join(os.Symlink(t.TempDir(), p.dir+"/s/outside"), os.Symlink("private.txt", p.dir+"/s/alias")); err != nil {
+		t.Fatal(err)
+	}
+	p.run("Once more.")
+	if warned := p.said(api.WarningEvent); !strings.Contains(warned, "/skills/outside is left out") || strings.Contains(warned, "alias") {
 		t.Errorf("the warnings are: %s", warned)
 	}
 }
