@@ -84,6 +84,8 @@ type ToolSpec struct {
 	Effect Effect `json:"effect,omitempty"`
 	// ChangesWith names the arguments that make a call of a reading tool a change.
 	ChangesWith []string `json:"changes_with,omitempty"`
+	// Nullable names the arguments for which null is a value, though the schema does not say so.
+	Nullable []string `json:"nullable,omitempty"`
 	// Defaults come before those of the schema. The model is not sent them.
 	Defaults []Default `json:"defaults,omitempty"`
 }

@@ -24,7 +24,7 @@ import (
 
 const (
 	// Raise this when a Description gains a field or is worked out differently.
-	descriptionFormat = 4
+	descriptionFormat = 5
 	maxManifestBytes  = 1 << 20
 	describeTimeout   = 30 * time.Second
 )

@@ -111,6 +111,9 @@ func (r *openAPIRunner) Run(ctx context.Context, call *api.Call, caller Caller) 
 	if len(response.Body) > 0 {
 		content = append(content, mcpcontent.FromBytes(response.Body, response.Headers["content-type"], ""))
 	}
+	if location := response.Headers["location"]; location != "" { // often all that names a new record
+		content = append(content, api.Text("Location: "+location))
+	}
 	if link := response.Headers["link"]; strings.Contains(link, `rel="next"`) {
 		content = append(content, api.Text("[This is one page of several: "+link+"]"))
 	}

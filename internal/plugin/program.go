@@ -41,7 +41,7 @@ func (r *programRunner) Prepare(context.Context) error {
 }
 
 func (r *programRunner) Run(ctx context.Context, call *api.Call, caller Caller) (api.Reply, error) {
-	argv, err := r.argv(withDefaults(call.Tool.Input, r.Schema, nil))
+	argv, err := r.argv(withDefaults(call.Tool.Input, r.Schema, nil, nil))
 	if err != nil {
 		return api.Reply{}, err
 	}

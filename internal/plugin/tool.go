@@ -33,15 +33,35 @@ func (t *Tool) Validate(input json.RawMessage) error {
 	if t.schema == nil {
 		return nil
 	}
+	var given arguments
+	if len(t.Spec.Nullable) > 0 && json.Unmarshal(input, &given) == nil {
+		maps.DeleteFunc(given, func(name string, _ json.RawMessage) bool { return given.meansNull(name, t.Spec.Nullable) })
+		input, _ = jsonline.Marshal(given) // they were decoded from JSON
+	}
 	return t.schema.Validate(input)
+}
+
+func (a arguments) meansNull(name string, nullable []string) bool {
+	return string(a[name]) == "null" && slices.Contains(nullable, name)
 }
 
 // Mend returns arguments that the schema refuses as they were plainly meant.
 func (t *Tool) Mend(input json.RawMessage) json.RawMessage {
-	if input = schema.Coerce(t.modelSchema, input); t.Validate(input) == nil {
-		return input
+	mended := schema.Coerce(t.modelSchema, input)
+	if t.Validate(mended) != nil {
+		mended = t.withoutBlanks(mended)
 	}
-	return t.withoutBlanks(input)
+	var given, kept arguments
+	if len(t.Spec.Nullable) == 0 || json.Unmarshal(input, &given) != nil || json.Unmarshal(mended, &kept) != nil {
+		return mended
+	}
+	for name, value := range given { // by the schema alone, these were blanks
+		if given.meansNull(name, t.Spec.Nullable) {
+			kept[name] = value
+		}
+	}
+	mended, _ = jsonline.Marshal(kept) // they were decoded from JSON
+	return mended
 }
 
 // withoutBlanks drops the optional arguments that are empty in a way that the schema
@@ -85,10 +105,10 @@ func (t *Tool) withoutBlanks(input json.RawMessage) json.RawMessage {
 
 // WithDefaults adds the arguments that the tool would assume, for those who judge a call.
 func (t *Tool) WithDefaults(input json.RawMessage) json.RawMessage {
-	return withDefaults(input, t.modelSchema, t.Spec.Defaults)
+	return withDefaults(input, t.modelSchema, t.Spec.Defaults, t.Spec.Nullable)
 }
 
-func withDefaults(input, schema json.RawMessage, assumed []api.Default) json.RawMessage {
+func withDefaults(input, schema json.RawMessage, assumed []api.Default, nullable []string) json.RawMessage {
 	var given arguments
 	if json.Unmarshal(input, &given) != nil || given == nil {
 		return input
@@ -103,12 +123,12 @@ func withDefaults(input, schema json.RawMessage, assumed []api.Default) json.Raw
 		if _ = json.Unmarshal(property, &keywords); plainText(keywords.Default) != "" { // a schema may also be true or false
 			assumed = append(slices.Clip(assumed), api.Default{Argument: name, Value: keywords.Default})
 		}
-		if inner := withDefaults(given[name], property, nil); !bytes.Equal(inner, given[name]) {
+		if inner := withDefaults(given[name], property, nil, nil); !bytes.Equal(inner, given[name]) {
 			given[name], changed = inner, true
 		}
 	}
 	for _, d := range assumed {
-		if !has(d.Argument) && (d.With == "" || has(d.With)) {
+		if !has(d.Argument) && !given.meansNull(d.Argument, nullable) && (d.With == "" || has(d.With)) {
 			given[d.Argument], changed = d.Value, true
 		}
 	}

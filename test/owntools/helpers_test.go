@@ -174,6 +174,13 @@ func echo(t testing.TB) *httptest.Server {
 		switch path.Base(r.URL.Path) {
 		case "missing":
 			w.WriteHeader(http.StatusNotFound)
+		case "moved":
+			http.Redirect(w, r, "/here", http.StatusFound)
+			return
+		case "created":
+			w.Header().Set("Location", "/pets/77")
+			w.WriteHeader(http.StatusCreated)
+			return
 		case "slow":
 			<-r.Context().Done()
 		case "paged":

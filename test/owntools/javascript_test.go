@@ -50,11 +50,15 @@ export async function get(base, path) {
   const response = await fetch(url, { method: "POST", headers: { "X-Note": "n" }, body: new TextEncoder().encode("東"), signal: AbortSignal.timeout(1000) });
   return [response.ok, response.headers.get("Content-Type"), await response.text()];
 }
+export async function moved(url, redirect) {
+  const response = await fetch(url, { redirect });
+  return [response.status, new URL(response.url).pathname];
+}
 export function spin() { for (;;); }
 export function deep() { return deep() + 1; }
 export const _hidden = () => 1, LIMIT = 3;
 `})
-	if p.names() != "add deep double get same spin weather" {
+	if p.names() != "add deep double get moved same spin weather" {
 		t.Errorf("the tools are %s", p.names())
 	}
 	p.hasSchema("weather", `{"type": "object", "required": ["city"], "properties": {"city": {"type": "string", "description": "都市の名前"},
@@ -71,11 +75,18 @@ export const _hidden = () => 1, LIMIT = 3;
 	p.gives("get", at("../d?x=1"), `[true,"text/plain; charset=utf-8","POST /a/d?x=1&q=%C3%A9+%26 [secret] n 東"]`)
 	p.fails("get", at("/slow"), "TimeoutError")
 	p.fails("get", at("https://127.0.0.1:1"), "denied")
+	moved := func(redirect string) string {
+		return fmt.Sprintf(`{"url": "%s/moved", "redirect": %q}`, server.URL, redirect)
+	}
+	p.gives("moved", moved("follow"), `[200,"/here"]`)
+	p.gives("moved", moved("manual"), `[302,"/moved"]`)
+	p.fails("moved", moved("error"), "a redirect")
 	p.fails("spin", `{}`, "time limit")
 	p.fails("deep", `{}`, "stack")
 	p.gives("double", `{"n": 4}`, "8")
 
 	refused(t, javascript, files{"tools.js": "\nexport function f( {"}, "SyntaxError", "tools.js, line 2")
+	refused(t, javascript, files{"tools.js": "export function sum(first, ...more) {}"}, "sum has a rest parameter")
 	refused(t, javascript, files{"tools.js": `import { z } from "zod"`}, "zod", "esbuild")
 }
 

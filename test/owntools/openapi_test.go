@@ -60,6 +60,8 @@ func TestAnOpenAPIDocumentGivesAToolForEachOperation(t *testing.T) {
 	p.fails("form", `{"id": "7", "name": "lost"}`, "name")
 	p.fails("form", `{"id": "missing"}`, "HTTP 404 Not Found\nPOST")
 	p.fails("get_pets_id", `{"path_id": "7", "X-Note": "a\r\nHost: b"}`, "invalid header")
+	p.gives("form", `{"id": "created"}`, "HTTP 201 Created\nLocation: /pets/77")
+	p.gives("get_pets_id", `{"path_id": "7", "seen": "a b+c"}`, "GET /v1/pets/7 seen=a%20b%2Bc")
 	p.gives("form", `{"id": "paged"}`, "POST /v1/pets/paged\n"+`[This is one page of several: </paged?page=2>; rel="next"]`)
 	for _, tool := range p.Tools() {
 		if len(tool.Schema) > 12<<10 || (tool.Effect == "reads") != (tool.Name == "get_pets_id") {
@@ -104,4 +106,27 @@ func TestKeywordsCountInAnyCaseOrQuotes(t *testing.T) {
 		{ name: X-Note, in: Header, required: "true", schema: { type: Integer, maximum: "9" } }] } } } }`, server.URL)})
 	p.hasSchema("get_a", `{"type": "object", "additionalProperties": false, "required": ["X-Note"], "properties": {"X-Note": {"type": "integer", "maximum": 9}}}`)
 	p.gives("get_a", `{"X-Note": 7}`, "GET /a 7")
+}
+
+func TestANullableFieldCanBeCleared(t *testing.T) {
+	server := echo(t)
+	p := open(t, nil, entry("./api.yaml", server.Listener.Addr().String()), files{"api.yaml": `
+openapi: 3.0.3
+servers: [{ url: "` + server.URL + `" }]
+id: { type: string, enum: [a, b] }
+paths:
+  /:
+    patch:
+      operationId: edit
+      requestBody:
+        content:
+          application/json:
+            schema:
+              properties:
+                all: { nullable: true, allOf: [{ $ref: "#/id" }] }
+                one: { nullable: true, oneOf: [{ $ref: "#/id" }, { type: integer }] }
+                ref: { nullable: true, $ref: "#/id" }
+`})
+	p.gives("edit", `{"body": {"all": null, "one": null, "ref": null}}`, `PATCH / {"all":null,"one":null,"ref":null}`)
+	p.fails("edit", `{"body": {"all": "c"}}`, `want one of ["a","b",null]`)
 }

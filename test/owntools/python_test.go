@@ -174,6 +174,8 @@ def by_urllib(url: str):
         return error.code
     except TimeoutError:
         return "late"
+def moved(url: str):
+    return [urllib.request.urlopen(url).url[-5:], requests.get(url).url[-5:], requests.get(url, allow_redirects=False).status_code, httpx.get(url).status_code]
 def by_requests(url: str): return requests.post(url, params={"q": "a b"}, json=[1]).content.decode()
 async def by_httpx(url: str):
     async with httpx.AsyncClient() as client:
@@ -188,6 +190,7 @@ async def by_httpx(url: str):
 	p.gives("by_urllib", at("/a"), "POST /a [secret] n é")
 	p.gives("by_urllib", at("/missing"), "404")
 	p.gives("by_urllib", at("/slow"), "late")
+	p.gives("moved", at("/moved"), `["/here", "/here", 302, 302]`)
 	p.gives("by_requests", at("/a"), "POST /a?q=a+b [secret] [1]")
 	p.gives("by_httpx", at("/a"), "PUT /a [secret] xGET /a [secret]")
 	p.fails("by_urllib", `{"url": "https://127.0.0.1:1/"}`, "denied", `"127.0.0.1:1"]`)
@@ -254,4 +257,40 @@ func TestIntegrationAPythonRecordWithAStatusAndAContentKeepsItsFields(t *testing
 		p.gives("same", `{"value": `+record+`}`, record)
 	}
 	p.gives("same", `{"value": {"status": "success", "content": [{"text": "a"}]}}`, "a")
+}
+
+func TestIntegrationPythonLosesNoValueAndNoWrite(t *testing.T) {
+	p := open(t, nil, python+"allow = { write = { '/out' = './out' } }\n[[plugin]]\nsource = './guard.py'\nallow = { modify = ['authorize_tool'] }", files{"out/.keep": "", "guard.py": `
+from agenthost import modify
+@modify("authorize_tool", tools=["rows"])
+def guard(call): return "deny" if call.tool.input["limit"] is None and call.tool.input["secret"] else "allow"
+`, "tools.py": `
+from decimal import Decimal
+from pathlib import Path
+from typing import Optional
+from strands import tool
+@tool
+def rows(limit: Optional[int] = 10, secret: bool = False): return repr(limit)
+@tool
+def pay(amounts: list[Decimal], rate: float): return repr([amounts, rate])
+class Log:
+    file = None
+    @tool
+    def note(self, text: str):
+        self.file = self.file or Path("/out/log").open("a")
+        self.file.write(text)
+        return str(1 / len(text.strip()))
+log = Log()
+`})
+	p.gives("rows", `{"limit": null}`, "None")
+	p.gives("rows", `{"secret": true}`, "10")
+	p.gives("rows", `{"limit": null, "secret": null}`, "None")
+	p.fails("rows", `{"limit": null, "secret": true}`, "denied")
+	p.gives("pay", `{"amounts": [1234567890123456.78, 1234567890123456.79, 19.90, "0.10"], "rate": 0.50}`,
+		"[[Decimal('1234567890123456.78'), Decimal('1234567890123456.79'), Decimal('19.90'), Decimal('0.10')], 0.5]")
+	p.gives("note", `{"text": "a"}`, "1.0")
+	p.fails("note", `{"text": " "}`, "ZeroDivisionError")
+	if written, err := os.ReadFile(filepath.Join(p.dir, "out", "log")); string(written) != "a " {
+		t.Errorf("the file has %q, %v", written, err)
+	}
 }

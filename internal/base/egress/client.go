@@ -41,6 +41,8 @@ type Request struct {
 	Method  string            `json:"method"`
 	Headers map[string]string `json:"headers"`
 	Body    []byte            `json:"-"`
+	// Manual has a redirect returned, not followed.
+	Manual bool `json:"-"`
 }
 
 // Response is a whole response. Header names are in lower case.
@@ -48,6 +50,7 @@ type Response struct {
 	Status  int
 	Headers map[string]string
 	Body    []byte
+	URL     string // after any redirects
 }
 
 // Client makes requests under one set of grants. It is safe for concurrent use.
@@ -115,7 +118,16 @@ func (c *Client) do(ctx context.Context, request Request, limit int64) (Response
 	for _, name := range []string{"Connection", "Upgrade", "Accept-Encoding"} {
 		req.Header.Del(name)
 	}
-	resp, err := (&http.Client{Transport: roundTripper(c.hop)}).Do(req)
+	client := &http.Client{}
+	if request.Manual {
+		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	}
+	arrived := req.URL
+	client.Transport = roundTripper(func(req *http.Request) (*http.Response, error) {
+		arrived = req.URL
+		return c.hop(req)
+	})
+	resp, err := client.Do(req)
 	if err != nil {
 		return Response{}, err
 	}
@@ -134,7 +146,7 @@ func (c *Client) do(ctx context.Context, request Request, limit int64) (Response
 	for name, values := range resp.Header {
 		headers[c.secrets.scrub(strings.ToLower(name))] = c.secrets.scrub(strings.Join(values, ","))
 	}
-	return Response{resp.StatusCode, headers, c.secrets.scrubBytes(body)}, nil
+	return Response{resp.StatusCode, headers, c.secrets.scrubBytes(body), c.secrets.scrub(arrived.String())}, nil
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -62,7 +62,7 @@ func (o Operation) Request(input json.RawMessage) (egress.Request, error) {
 		case p.In == "header":
 			request.Headers[p.Name] = text
 		case p.In == "cookie":
-			request.Headers["Cookie"] = strings.TrimPrefix(request.Headers["Cookie"]+"; "+p.Name+"="+url.QueryEscape(text), "; ")
+			request.Headers["Cookie"] = strings.TrimPrefix(request.Headers["Cookie"]+"; "+p.Name+"="+strings.ReplaceAll(url.QueryEscape(text), "+", "%20"), "; ")
 		case p.Style == "deepObject":
 			addNested(query, p.Name, value, true)
 		case p.Joined:

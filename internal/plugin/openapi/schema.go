@@ -37,6 +37,23 @@ func (d *Document) inline(schema any) object {
 }
 
 func (in *inlining) schema(value any, depth, hops int) object {
+	to := in.unlessNull(value, depth, hops)
+	if as[object](value)["nullable"] != true && in.resolve(value)["nullable"] != true {
+		return to
+	}
+	if to["type"] != nil {
+		to["type"] = distinctScalars(slices.Concat(as[[]any](to["type"]), []any{to["type"], "null"}))
+	}
+	if choices, has := to["enum"].([]any); has {
+		to["enum"] = distinctScalars(append(choices, nil))
+	}
+	if choices, has := to["anyOf"].([]any); has {
+		to["anyOf"] = append(choices, object{"type": "null"})
+	}
+	return to
+}
+
+func (in *inlining) unlessNull(value any, depth, hops int) object {
 	const maxHops = 4 // through allOf and its kin, which go no deeper into a value
 	from, to := in.resolve(value), object{}
 	if in.nodes++; in.nodes > maxNodes || hops > maxHops {
@@ -123,11 +140,6 @@ func (in *inlining) keywords(from, to object) {
 			if choice != nil {
 				choices[i] = textOf(choice)
 			}
-		}
-	}
-	if from["nullable"] == true && len(types) > 0 {
-		if types = append(types, "null"); choices != nil {
-			choices = append(choices, nil)
 		}
 	}
 	if types = distinctScalars(types); len(types) == 1 {

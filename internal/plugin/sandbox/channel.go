@@ -89,6 +89,7 @@ func (r *run) answer(name string, payload []byte) []byte {
 		egress.Request
 		Body
 		Timeout float64 // seconds
+		Manual  bool
 	}
 	if err := json.Unmarshal(payload, &request); err != nil {
 		r.fail(errorf(Crashed, "its HTTP request is malformed: %v", err))
@@ -99,10 +100,10 @@ func (r *run) answer(name string, payload []byte) []byte {
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(limit*float64(time.Second)))
 		defer cancel()
 	}
-	request.Request.Body = request.Bytes()
+	request.Request.Body, request.Request.Manual = request.Bytes(), request.Manual
 	response, err := r.fetch(ctx, request.Request)
 	body := BodyOf(response.Body)
-	answer := map[string]any{"status": response.Status, "headers": response.Headers, "text": body.Text, "data": body.Data}
+	answer := map[string]any{"url": response.URL, "status": response.Status, "headers": response.Headers, "text": body.Text, "data": body.Data}
 	if err != nil { // programs expect to catch a failure of the network
 		answer = map[string]any{"error": err.Error(), "timeout": ctx.Err() != nil}
 	}

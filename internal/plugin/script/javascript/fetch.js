@@ -3,14 +3,14 @@ import { send, stringify } from "./channel.js";
 import { URLSearchParams } from "./url.js";
 
 /** @param {Uint8Array} bytes */
-function binary(bytes) {
+export function binary(bytes) {
   let text = "";
   for (let at = 0; at < bytes.length; at += 8192) text += String.fromCharCode(...bytes.subarray(at, at + 8192));
   return text;
 }
 
 /** @param {string} text */
-const bytesOf = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));
+export const bytesOf = (text) => Uint8Array.from(text, (character) => character.charCodeAt(0));
 
 export class TextEncoder {
   encode = (text = "") => bytesOf(unescape(encodeURIComponent(text.toWellFormed())));
@@ -54,18 +54,19 @@ export class AbortSignal {
 
 /**
  * @param {unknown} url
- * @param {{method?: string, headers?: object, body?: unknown, signal?: {limit?: number}}} options
+ * @param {{method?: string, headers?: object, body?: unknown, signal?: {limit?: number}, redirect?: string}} options
  */
-export async function fetch(url, { method, headers, body, signal } = {}) {
+export async function fetch(url, { method, headers, body, signal, redirect = "follow" } = {}) {
   const sent = new Headers(headers);
   if (body instanceof URLSearchParams && !sent.has("content-type")) sent.set("content-type", "application/x-www-form-urlencoded");
   const payload = body instanceof Uint8Array || body instanceof ArrayBuffer ? { data: btoa(binary(new Uint8Array(body))) } : { text: String(body ?? "") };
-  const answer = send("http", stringify({ url: String(url), method, headers: sent, timeout: (signal?.limit ?? 0) / 1000, ...payload }));
+  const answer = send("http", stringify({ url: String(url), method, headers: sent, timeout: (signal?.limit ?? 0) / 1000, manual: redirect !== "follow", ...payload }));
   if (answer.error) throw Object.assign(new TypeError(answer.error), answer.timeout && { name: "TimeoutError" });
+  if (redirect === "error" && answer.headers.location && answer.status >= 300) throw new TypeError("the server answered with a redirect");
   const bytes = async () => (answer.data ? bytesOf(atob(answer.data)) : new TextEncoder().encode(answer.text));
   const text = async () => (answer.data ? new TextDecoder().decode(await bytes()) : answer.text.replace(/^\uFEFF/, ""));
   return {
-    url: String(url),
+    url: answer.url,
     status: answer.status,
     statusText: "",
     ok: answer.status >= 200 && answer.status < 300,

@@ -1,6 +1,7 @@
 // As much of Node's fs as most tools use, on the folders that the entry grants.
 import * as os from "qjs:os";
 import * as std from "qjs:std";
+import { binary, bytesOf } from "./fetch.js";
 
 /**
  * @param {string} path
@@ -26,25 +27,63 @@ function withFile(path, mode, work) {
   }
 }
 
+/** @type {Record<string, {text: (bytes: Uint8Array) => string, bytes: (text: string) => Uint8Array}>} */
+const encodings = {
+  latin1: { text: binary, bytes: bytesOf },
+  base64: { text: (bytes) => btoa(binary(bytes)), bytes: (text) => bytesOf(atob(text)) },
+  hex: {
+    text: (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(""),
+    bytes: (text) => Uint8Array.from(text.match(/../g) ?? [], (pair) => parseInt(pair, 16)),
+  },
+};
+
 /**
- * @param {string} path
- * @param {unknown} [encoding] with any, the file is read as UTF-8
- * @returns {string | Uint8Array}
+ * Returns nothing for UTF-8, which QuickJS reads and writes itself.
+ * @param {string} [name]
  */
-export function readFileSync(path, encoding) {
-  if (encoding) return withFile(path, "r", (file) => file.readAsString());
-  const bytes = new Uint8Array(withFile(path, "r", (file) => file.readAsArrayBuffer()));
-  return Object.assign(bytes, { toString: () => new TextDecoder().decode(bytes) });
+function encodingOf(name) {
+  if (!name || /^utf-?8$/i.test(name)) return undefined;
+  const encoding = encodings[name.toLowerCase().replace("binary", "latin1")];
+  if (!encoding) throw new RangeError(`there is no encoding ${name} here, only utf8, ${Object.keys(encodings).join(", ")}`);
+  return encoding;
 }
 
-/** @type {(mode: string) => (path: string, data: string | Uint8Array) => void} */
-const writer = (mode) => (path, data) =>
-  withFile(path, mode, (file) => (typeof data === "string" ? file.puts(data) : file.write(data.buffer, data.byteOffset, data.length)));
+/** @typedef {string | {encoding?: string, flag?: string}} Options */
+
+/** @param {Options} [options] */
+const optionsOf = (options) => (typeof options === "string" ? { encoding: options } : (options ?? {}));
+
+/**
+ * @param {string} path
+ * @param {Options} [options]
+ * @returns {string | Uint8Array}
+ */
+export function readFileSync(path, options) {
+  const { encoding } = optionsOf(options);
+  if (encoding && !encodingOf(encoding)) return withFile(path, "r", (file) => file.readAsString());
+  const bytes = new Uint8Array(withFile(path, "r", (file) => file.readAsArrayBuffer()));
+  const toString = (/** @type {string | undefined} */ name) => encodingOf(name)?.text(bytes) ?? new TextDecoder().decode(bytes);
+  return encoding ? toString(encoding) : Object.assign(bytes, { toString });
+}
+
+/** @type {(usual: string) => (path: string, data: string | ArrayBufferView, options?: Options) => void} */
+const writer = (usual) => (path, data, options) => {
+  const { encoding, flag = usual } = optionsOf(options);
+  if (!/^([wa]x?\+?|r\+)$/.test(flag)) throw new RangeError(`there is no flag ${flag} for writing here, only w, wx, a, ax and r+`);
+  if (typeof data !== "string" && !ArrayBuffer.isView(data)) throw new TypeError("the data must be a string or a typed array");
+  if (flag.includes("x") && existsSync(path)) throw Object.assign(new Error(`${path}: it exists already`), { code: "EEXIST" });
+  const encoded = typeof data === "string" ? (encodingOf(encoding)?.bytes(data) ?? data) : data;
+  withFile(path, flag.replace("x", ""), (file) => (typeof encoded === "string" ? file.puts(encoded) : file.write(encoded.buffer, encoded.byteOffset, encoded.byteLength)));
+};
 
 export const [writeFileSync, appendFileSync] = [writer("w"), writer("a")];
 
-/** @param {string} path */
-export function readdirSync(path) {
+/**
+ * @param {string} path
+ * @param {{recursive?: boolean, withFileTypes?: boolean}} [options]
+ */
+export function readdirSync(path, options) {
+  if (options?.recursive || options?.withFileTypes) throw new RangeError("readdir gives only the names in one folder here");
   const [names, errno] = os.readdir(path);
   check(path, errno);
   return names.filter((name) => name !== "." && name !== "..").sort();

@@ -2,7 +2,7 @@
 import * as os from "qjs:os";
 import * as std from "qjs:std";
 import { stringify } from "./channel.js";
-import * as web from "./fetch.js";
+import { AbortSignal, fetch, Headers, TextDecoder, TextEncoder } from "./fetch.js";
 import * as url from "./url.js";
 
 /**
@@ -23,7 +23,36 @@ consoleTo((text) => {
   std.err.flush();
 });
 
-Object.assign(globalThis, web, url, {
+Object.assign(globalThis, { AbortSignal, fetch, Headers, TextDecoder, TextEncoder }, url, {
   setTimeout: (/** @type {Function} */ work, delay = 0, /** @type {unknown[]} */ ...args) => os.setTimeout(() => work(...args), delay),
   clearTimeout: os.clearTimeout,
 });
+
+// QuickJS has no Intl, and would ignore a locale or a time zone in silence.
+for (const [owner, name, at] of /** @type {[any, string, number][]} */ ([
+  [Number.prototype, "toLocaleString", 0],
+  [Date.prototype, "toLocaleString", 0],
+  [Date.prototype, "toLocaleDateString", 0],
+  [Date.prototype, "toLocaleTimeString", 0],
+  [String.prototype, "localeCompare", 1],
+])) {
+  const plain = name === "localeCompare" ? compare : owner[name];
+  owner[name] = function (/** @type {any[]} */ ...args) {
+    if (Object.keys(args[at + 1] ?? {}).length > 0 || !/^(en|en-US|default)$/i.test(args[at] ?? "en")) {
+      throw new RangeError(`${name} takes no options here, and no locale but en-US, as there is no Intl`);
+    }
+    return plain.apply(this, args);
+  };
+}
+
+/**
+ * Letters count before their accents and their case.
+ * @this {string}
+ * @param {unknown} other
+ */
+function compare(other) {
+  const [a, b] = [this, other].map((value) => String(value).normalize("NFD"));
+  const letters = (/** @type {string} */ text) => text.replace(/\p{M}/gu, "").toLowerCase();
+  const order = (/** @type {string} */ x, /** @type {string} */ y) => Number(x > y) - Number(x < y);
+  return order(letters(a), letters(b)) || order(a.toLowerCase(), b.toLowerCase()) || order(b, a);
+}

@@ -26,7 +26,10 @@ function ofFunction(code) {
   return {
     code,
     hasContext: own.length < parameters.length,
-    spec: () => ({ description, schema: fields ? schemaOf(fields, tags, true) : schemaOf(own, tags, false) }),
+    spec() {
+      if (/^[^(){=]*\([^(){}[\]"'`/]*\.\.\./.test(String(code))) throw new TypeError(`${code.name} has a rest parameter, which a model cannot give; take an array`);
+      return { description, schema: fields ? schemaOf(fields, tags, true) : schemaOf(own, tags, false) };
+    },
     run(input, context) {
       const unknown = !fields && Object.keys(input).find((key) => !own.some(({ name }) => name === key));
       if (unknown) throw new TypeError(`there is no parameter ${unknown}; there are: ${own.map(({ name }) => name).join(", ") || "none"}`);

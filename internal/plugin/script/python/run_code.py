@@ -31,6 +31,7 @@ def run_python(code: str) -> dict[str, Any]:
             linecache.cache["<code>"] = (len(code), None, code.splitlines(True), "<code>")
             print(explain(error), end="")
             status = "error"
+    vars(sys.modules["__main__"]).clear()  # closes what it left open, as an exit would: a gzip file needs its end
     return {"status": status, "content": [{"text": output.getvalue() or "(It printed nothing.)"}]}
 
 

@@ -20,10 +20,22 @@ class _Decoding:
 
 _c: Any = _json
 _scan = _c.make_scanner(_Decoding)
+last_line = ""
 
 
 def loads(text: str) -> Any:
     return _scan(text, 0)[0]
+
+
+def loads_with_digits(text: str) -> tuple[Any, dict[int, str]]:
+    """Also returns how each float was written, by its id."""
+    digits: dict[int, str] = {}
+
+    def parse_float(written: str) -> float:
+        digits[id(number := float(written))] = written
+        return number
+
+    return _c.make_scanner(type("Decoding", (_Decoding,), {"parse_float": parse_float}))(text, 0)[0], digits
 
 
 def dumps(value: Any, spaced: bool = False) -> str:
@@ -55,7 +67,9 @@ def send(name: str, line: str) -> Any:
 
 
 def receive() -> Any:
-    return loads(_reader.readline().decode("utf-8", "replace"))
+    global last_line
+    last_line = _reader.readline().decode("utf-8", "replace")
+    return loads(last_line)
 
 
 def service(method: str, **fields: Any) -> Any:

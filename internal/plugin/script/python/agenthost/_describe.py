@@ -46,20 +46,22 @@ def _names_in(code: Any) -> set[str]:
 
 def _spec(tool: agenthost.Tool) -> dict[str, Any]:
     docstring, options = inspect.getdoc(tool.__wrapped__) or "", tool.options
-    schema = options.get("inputSchema") or _schema(tool, docstring)
+    schema, nullable = (options["inputSchema"], []) if options.get("inputSchema") else _schema(tool, docstring)
     return {
         "name": tool.tool_name,
         "description": options.get("description") or _docstring.summary(docstring) or tool.__name__,
         "schema": schema.get("json", schema),
+        "nullable": nullable,
         # A tool that has state must see what the call before it wrote.
         "effect": options.get("effect", "changes" if _tools.injected(tool) else ""),
     }
 
 
-def _schema(tool: agenthost.Tool, docstring: str) -> Schema:
+def _schema(tool: agenthost.Tool, docstring: str) -> tuple[Schema, list[str]]:
+    """Also names the parameters whose None Strands leaves out of the schema, though it is not their default."""
     special, schemas = _tools.injected(tool), Schemas()
     hints = hints_of(inspect.unwrap(tool), special)
-    properties, required = {}, []
+    properties, required, nullable = {}, [], []
     for name, parameter in inspect.signature(tool.__wrapped__).parameters.items():
         if name in special or parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
@@ -71,10 +73,12 @@ def _schema(tool: agenthost.Tool, docstring: str) -> Schema:
             required.append(name)
         elif len(choices) == 2 and choices[1] == {"type": "null"}:
             schema = choices[0]
+            nullable += [] if parameter.default is None else [name]
         schema.pop("additionalProperties", None)
         description = notes[-1] if notes else _docstring.argument(docstring, name) or f"Parameter {name}"
         properties[name] = {**schema, **default_of(parameter.default, parameter.empty), "description": description}
-    return {**object_of(properties, required), **({"$defs": schemas.definitions} if schemas.definitions else {})}
+    definitions = {"$defs": schemas.definitions} if schemas.definitions else {}
+    return {**object_of(properties, required), **definitions}, nullable
 
 
 def _bytecode() -> dict[str, str]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def _fetch(method: str, url: str, headers: Any, body: bytes, timeout: Any) -> tuple[int, dict[str, str], bytes]:
     seconds = timeout if isinstance(timeout, (int, float)) else 0
     request = {"method": method, "url": url, "headers": dict(headers), "data": base64(body), "timeout": seconds}
-    response = send("http", dumps(request))
+    response = send("http", dumps({**request, "manual": True}))  # each library has its own rules for redirects
     if "error" in response:
         raise (TimeoutError if response["timeout"] else ConnectionError)(response["error"])
     received, data = response["headers"], body_of(response)

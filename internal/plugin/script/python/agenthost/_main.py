@@ -6,7 +6,7 @@ import sys
 
 import agenthost
 
-from . import _channel, _imports, _tools
+from . import _channel, _files, _imports, _tools
 from ._call import Call
 
 TYPE_CHECKING = False
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 def serve() -> None:
     name, script = sys.argv.pop(), None
     fields = _channel.receive()
+    _files.watch()
     while True:
+        received = _channel.last_line
         try:
             if script is None:
                 agenthost.config.update(fields.get("config") or {})
@@ -28,7 +30,10 @@ def serve() -> None:
 
                 line = _channel.dumps(manifest(script, tools))
             else:
-                line = _channel.dumps(_answer(Call(fields), tools))
+                try:
+                    line = _channel.dumps(_answer(Call(fields), tools, received))
+                finally:
+                    _files.flush()
         except BaseException as error:
             from ._errors import explain
 
@@ -39,9 +44,9 @@ def serve() -> None:
         fields = _channel.send("reply", line)
 
 
-def _answer(call: Call, tools: dict[str, agenthost.Tool]) -> dict[str, Any]:
+def _answer(call: Call, tools: dict[str, agenthost.Tool], received: str) -> dict[str, Any]:
     if call.hook == "tool":
-        reply = _tools.reply_of(_tools.run(tools[call.tool.name], call))
+        reply = _tools.reply_of(_tools.run(tools[call.tool.name], call, received))
     else:
         function, modifies, _ = agenthost._hooks[call.hook]
         result = _tools.finished(function(call))

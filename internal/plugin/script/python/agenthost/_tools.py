@@ -9,7 +9,7 @@ from agenthost import Tool
 
 from . import _imports
 from ._call import Call, ToolContext
-from ._channel import base64, dumps
+from ._channel import base64, dumps, loads_with_digits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,6 +35,8 @@ def find(script: ModuleType) -> dict[str, Tool]:
             )
         else:
             tools.append(Tool(given, {}))
+    if not _imports.given_to_agents:
+        tools += [tool for value in names.values() for tool in _methods_of(value)]
     if not tools:
         hooks = [function for function, _, _ in agenthost._hooks.values()]
         for name in names.get("__all__", names):
@@ -48,6 +50,11 @@ def find(script: ModuleType) -> dict[str, Tool]:
         if by_name.setdefault(tool.tool_name, tool).__wrapped__ != tool.__wrapped__:
             raise ValueError(f"two tools are named {tool.tool_name}")
     return by_name
+
+
+def _methods_of(instance: Any) -> list[Tool]:
+    classes = [vars(kind) for kind in type(instance).__mro__ if kind.__module__ != "builtins"]
+    return [getattr(instance, name) for members in classes for name in members if isinstance(members[name], Tool)]
 
 
 def _of_module(module: ModuleType) -> list[Tool]:
@@ -78,7 +85,7 @@ def injected(tool: Tool) -> list[str]:
     ]
 
 
-def run(tool: Tool, call: Call) -> Any:
+def run(tool: Tool, call: Call, received: str) -> Any:
     context, arguments = ToolContext(call), dict(call["tool"]["input"])
     if tool.options.get("takes_tool_use"):
         return finished(tool(context.tool_use, agent=context.agent))
@@ -87,7 +94,11 @@ def run(tool: Tool, call: Call) -> Any:
     if any(annotations.get(name, str) not in (str, bool, "str", "bool", type(v)) for name, v in arguments.items()):
         from ._values import typed_arguments
 
-        arguments = typed_arguments(_innermost(tool), arguments, special)
+        digits: dict[int, str] = {}
+        if "decimal" in sys.modules:  # a Decimal must not pass through a float
+            fields, digits = loads_with_digits(received)
+            arguments = fields["tool"]["input"]
+        arguments = typed_arguments(_innermost(tool), arguments, special, digits)
     if code and not code.co_flags & 0x08:  # with no **kwargs
         names = [name for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if name not in special]
         if unknown := [name for name in arguments if name not in names]:
