@@ -70,9 +70,11 @@ type Delta struct {
 // Response is a whole reply. A tool call whose arguments are not a JSON object
 // has no JSON, and what the model wrote in Text.
 type Response struct {
-	Content    []pluginapi.Block
-	StopReason pluginapi.StopReason
-	Usage      pluginapi.Usage
+	// CallMissing says that the server ended the reply for a tool call, and sent none.
+	CallMissing bool
+	Content     []pluginapi.Block
+	StopReason  pluginapi.StopReason
+	Usage       pluginapi.Usage
 	// InputBlocked says that a guardrail refused the request, and not the reply.
 	InputBlocked bool
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/agenthost/agenthost/internal/base/schema"
 	api "github.com/agenthost/agenthost/pluginapi"
@@ -68,7 +70,7 @@ func (t *loop) acceptAnswer() (accepted bool, err error) {
 	return false, err
 }
 
-// jsonIn finds the value in an answer, also inside a code fence or a sentence.
+// jsonIn finds the value in an answer, also inside a code fence or at the end of a sentence.
 func jsonIn(text string) (json.RawMessage, error) {
 	if json.Valid([]byte(text)) { // a tag here is inside a string
 		return compacted(text)
@@ -79,7 +81,7 @@ func jsonIn(text string) (json.RawMessage, error) {
 		fenced, _, _ = strings.Cut(strings.TrimPrefix(fenced, "json"), "```")
 		candidates = append(candidates, fenced)
 	}
-	if first, last := strings.IndexAny(text, "{["), strings.LastIndexAny(text, "}]"); first >= 0 && last > first {
+	if first, last := strings.IndexAny(text, "{["), strings.LastIndexAny(text, "}]"); first >= 0 && last > first && !goesOn(text[last+1:]) {
 		candidates = append(candidates, text[first:last+1])
 	}
 	for _, candidate := range candidates {
@@ -88,6 +90,12 @@ func jsonIn(text string) (json.RawMessage, error) {
 		}
 	}
 	return nil, errors.New("it is not JSON")
+}
+
+// goesOn reports whether a value stands in mid-sentence, where it may be an example or a refusal.
+func goesOn(after string) bool {
+	next, _ := utf8.DecodeRuneInString(strings.TrimLeft(after, " ,;`"))
+	return unicode.IsLower(next)
 }
 
 func compacted(text string) (json.RawMessage, error) {

@@ -119,6 +119,9 @@ func (t *loop) converse(ctx context.Context) error {
 			if t.Text == "" && t.Format == nil {
 				t.warnOnce("the model ended its turn with no text")
 			}
+			if reply.CallMissing {
+				t.warnOnce("the model's server said that it called a tool, and sent no call, so this may not be the answer")
+			}
 			answered, stop = t.acceptAnswer()
 		}
 		if answered || stop != nil {

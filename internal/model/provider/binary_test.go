@@ -208,6 +208,9 @@ func TestSchema(t *testing.T) {
 			t.Errorf("the system prompt is %q", system)
 		}
 
+		u.replies(reply{Text: `It would look like {"id":0}, but I cannot tell.`}, reply{Text: `So it is {"id":7}. Anything else?`})
+		u.prints(`{"id":7}`+"\n", "run", "--schema", "id.json", "Who?")
+
 		u.serve(modeltest.Config{Script: func(*modeltest.Request) reply { return reply{Text: "[]"} }})
 		u.fails(1, "did not fit the schema in 4 tries", "run", "--schema", "id.json", "Who?")
 		u.write("id.json", `{"type": "object",}`)

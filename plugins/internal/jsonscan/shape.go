@@ -207,9 +207,7 @@ func merge(sh, other *Shape) *Shape {
 // (ids, dates, names) and not fields. Otherwise it returns nil.
 func (sh *Shape) Entries() *Shape {
 	const manyAlike = 8
-	// Lists of records under like objects belong together, however few those are.
-	holdsRecords := func(field *Shape) bool { return field.Item != nil && len(field.Item.Fields) > 0 }
-	if len(sh.Fields) < 2 || len(sh.Fields) < manyAlike && !slices.ContainsFunc(sh.Fields, func(f *Shape) bool { return slices.ContainsFunc(f.Fields, holdsRecords) }) {
+	if len(sh.Fields) < manyAlike {
 		return nil
 	}
 	var all *Shape

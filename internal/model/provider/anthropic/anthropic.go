@@ -2,6 +2,7 @@
 package anthropic
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -54,11 +55,12 @@ func (m *Model) Target() legal.Target {
 
 // Stream makes one call.
 func (m *Model) Stream(ctx context.Context, req *legal.Result, reply *wire.Reply) error {
-	d := decoder{reply: reply, endpoint: m.endpoint, stop: "end_turn", inputs: map[int]json.RawMessage{}}
+	d := decoder{reply: reply, endpoint: m.endpoint, inputs: map[int]json.RawMessage{}}
 	return m.endpoint.Stream(ctx, &req.Request, nil, m.encode(req), reply, &d)
 }
 
 type event struct {
+	Error   any
 	Type    string `json:"type"`
 	Index   int    `json:"index"`
 	Message struct {
@@ -96,7 +98,7 @@ type decoder struct {
 	usage    usage
 	stop     string
 	// inputs has an entry for each tool call: the input that it started with,
-	// until a fragment replaces that.
+	// until a fragment replaces that or its block ends.
 	inputs map[int]json.RawMessage
 }
 
@@ -139,9 +141,16 @@ func (d *decoder) Event(data []byte) (last bool, err error) {
 			d.stop = e.Delta.StopReason
 		}
 	case "message_stop":
-		d.reply.Stop(d.stop)
+		whole := "end_turn"
+		for index, input := range d.inputs {
+			if d.finish(index); string(input) == "{}" {
+				whole = "" // its arguments may just not have come
+			}
+		}
+		d.reply.Stop(cmp.Or(d.stop, whole))
 		return true, nil
-	case "error":
+	}
+	if e.Type == "error" || e.Error != nil {
 		return false, d.endpoint.Refusal(0, data)
 	}
 	return false, nil
@@ -155,6 +164,9 @@ func (d *decoder) count() {
 func (d *decoder) finish(index int) {
 	if input := string(d.inputs[index]); input != "" && input != "{}" {
 		d.reply.Call(index, "", "").Append(input)
+	}
+	if d.inputs[index] != nil {
+		d.inputs[index] = nil
 	}
 }
 

@@ -12,13 +12,15 @@ import (
 )
 
 type chunk struct {
+	Object  string `json:"object"`
 	Error   any    `json:"error"`
 	Usage   *usage `json:"usage"`
 	Choices []struct {
-		Index        int    `json:"index"`
-		FinishReason string `json:"finish_reason"`
-		Usage        *usage `json:"usage"`
-		Delta        delta  `json:"delta"`
+		Index        int             `json:"index"`
+		FinishReason string          `json:"finish_reason"`
+		Usage        *usage          `json:"usage"`
+		Delta        delta           `json:"delta"`
+		Error        json.RawMessage `json:"error"`
 		// Message is the whole of a reply that is not streamed.
 		Message *delta `json:"message"`
 	} `json:"choices"`
@@ -28,6 +30,7 @@ type delta struct {
 	Content          any                          `json:"content"`
 	Refusal          string                       `json:"refusal"`
 	ToolCalls        []callDelta                  `json:"tool_calls"`
+	FunctionCall     *functionDelta               `json:"function_call"` // the form before tools
 	ReasoningDetails []map[string]json.RawMessage `json:"reasoning_details"`
 	reasoningFields
 }
@@ -41,19 +44,22 @@ type usage struct {
 }
 
 type callDelta struct {
-	Index    *int   `json:"index"`
-	ID       string `json:"id"`
-	Function struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-	} `json:"function"`
+	Index        *int            `json:"index"`
+	ID           string          `json:"id"`
+	Function     functionDelta   `json:"function"`
 	ExtraContent json.RawMessage `json:"extra_content"`
+}
+
+type functionDelta struct {
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
 }
 
 // A call is known by what the server has said of it, which may be little.
 type call struct {
 	index    int // negative if unknown
 	id, name string
+	first    string // fragment
 	part     *wire.Part
 }
 
@@ -89,16 +95,24 @@ func (d *decoder) Event(data []byte) (last bool, err error) {
 	if err := wire.Decode(data, &c); err != nil {
 		return false, err
 	}
-	if c.Error != nil {
+	if c.Error != nil || c.Object == "error" {
 		return false, d.endpoint.Refusal(0, data)
 	}
 	for _, choice := range c.Choices {
 		if choice.Index != 0 {
 			continue
 		}
+		if len(choice.Error) > len("false") {
+			return false, d.endpoint.Refusal(0, slices.Concat([]byte(`{"error":`), choice.Error, []byte("}")))
+		}
 		c.Usage = cmp.Or(c.Usage, choice.Usage)
-		if d.whole && choice.Message != nil {
-			choice.Delta = *choice.Message
+		// Some servers stream the message itself, and others send it beside or after its deltas.
+		unsaid := choice.Delta.Content == nil && choice.Delta.ToolCalls == nil && d.calls == nil && d.reply.Text(0, "").Empty()
+		if choice.Message != nil && (d.whole || unsaid && (choice.Message.Content != nil && choice.Message.Content != "" || choice.Message.ToolCalls != nil)) {
+			choice.Delta, d.whole = *choice.Message, true
+		}
+		if old := choice.Delta.FunctionCall; old != nil && len(choice.Delta.ToolCalls) == 0 && (old.Name != "" || d.calls != nil) {
+			d.addToCall(&callDelta{Function: *old})
 		}
 		d.addReasoning(&choice.Delta)
 		d.addContent(choice.Delta.Content, false)
@@ -195,8 +209,14 @@ func (d *decoder) addToCall(delta *callDelta) {
 	}
 	n := d.continued(index, delta.ID, delta.Function.Name, fragment)
 	if n < 0 {
+		isRepeat := func(c call) bool {
+			return c.id == delta.ID && c.index == index && c.name == delta.Function.Name && c.first == fragment
+		}
+		if delta.ID != "" && slices.ContainsFunc(d.calls, isRepeat) {
+			return
+		}
 		n = len(d.calls)
-		d.calls = append(d.calls, call{index: index})
+		d.calls = append(d.calls, call{index: index, first: fragment})
 	}
 	c := &d.calls[n]
 	c.id, c.name = cmp.Or(c.id, delta.ID), cmp.Or(c.name, delta.Function.Name)

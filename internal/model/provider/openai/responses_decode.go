@@ -3,6 +3,7 @@ package openai
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/agenthost/agenthost/internal/base/jsonline"
@@ -49,18 +50,63 @@ type itemDecoder struct {
 	// Some servers number no event, so the items are counted here.
 	added, done int
 	refused     bool
+	calls       []*itemCall
+	spoken      bool
+}
+
+// itemCall is a call, whose arguments may come in any of four places.
+type itemCall struct {
+	index   int // of its item, which some servers give to all
+	id      string
+	part    *wire.Part
+	opening string // the arguments that it was added with
+	done    bool
+}
+
+// callAt returns the newest call of an index, unless the item begins another.
+func (d *itemDecoder) callAt(index int, about item, opens bool) *itemCall {
+	for n, c := range slices.Backward(d.calls) {
+		if other := about.CallID != "" && c.id != "" && about.CallID != c.id; c.index == index && (!other || !opens && !c.done) {
+			c.id = cmp.Or(c.id, about.CallID)
+			d.reply.Call(n, about.CallID, about.Name)
+			return c
+		}
+	}
+	c := &itemCall{index: index, id: about.CallID, part: d.reply.Call(len(d.calls), about.CallID, about.Name)}
+	d.calls = append(d.calls, c)
+	return c
+}
+
+// fill is for arguments that no delta has brought.
+func (c *itemCall) fill(arguments string) {
+	if c.part.Empty() {
+		c.part.Append(arguments)
+	}
+}
+
+// say keeps two messages of one reply from running together.
+func (d *itemDecoder) say(index int, text string) {
+	if text == "" {
+		return
+	}
+	if d.spoken && d.reply.Text(index, "").Empty() {
+		text = "\n\n" + text
+	}
+	d.spoken = true
+	d.reply.Text(index, text)
 }
 
 // Event ignores the kinds of event and item that it does not know.
 func (d *itemDecoder) Event(data []byte) (last bool, err error) {
 	var e struct {
-		Type     string
-		Index    *int `json:"output_index"`
-		Summary  int  `json:"summary_index"`
-		Delta    any
-		Item     item
-		Response response
-		Error    any
+		Type      string
+		Index     *int `json:"output_index"`
+		Summary   int  `json:"summary_index"`
+		Delta     any
+		Arguments any
+		Item      item
+		Response  response
+		Error     any
 	}
 	if string(data) == "[DONE]" {
 		return true, nil
@@ -82,12 +128,12 @@ func (d *itemDecoder) Event(data []byte) (last bool, err error) {
 	case "output_item.added":
 		switch e.Item.Type {
 		case "function_call":
-			d.reply.Call(index, e.Item.CallID, e.Item.Name)
+			d.callAt(index, e.Item, true).opening = e.Item.Arguments
 		case "reasoning": // it keeps its place, though its text may never come
 			d.reply.Reasoning(index, "")
 		}
 	case "output_text.delta", "refusal.delta":
-		d.reply.Text(index, delta)
+		d.say(index, delta)
 	case "reasoning_summary_part.added":
 		if e.Summary > 0 {
 			d.reply.Reasoning(index, "\n\n")
@@ -95,11 +141,16 @@ func (d *itemDecoder) Event(data []byte) (last bool, err error) {
 	case "reasoning_summary_text.delta", "reasoning_text.delta":
 		d.reply.Reasoning(index, delta)
 	case "function_call_arguments.delta":
-		d.reply.Call(index, "", "").Append(delta)
+		d.callAt(index, item{}, false).part.Append(delta)
+	case "function_call_arguments.done":
+		arguments, _ := e.Arguments.(string)
+		d.callAt(index, item{}, false).fill(arguments)
 	case "output_item.done":
 		d.finish(index, e.Item)
 	case "completed", "incomplete", "failed":
-		e.Response.Status = strings.TrimPrefix(e.Type, "response.")
+		if !slices.Contains([]string{"incomplete", "failed", "cancelled"}, e.Response.Status) {
+			e.Response.Status = strings.TrimPrefix(e.Type, "response.")
+		}
 		return true, d.end(&e.Response)
 	}
 	if d.refused = d.refused || e.Type == "response.refusal.delta"; e.Type == "error" || e.Error != nil {
@@ -125,15 +176,15 @@ func (d *itemDecoder) finish(index int, done item) {
 	switch done.Type {
 	case "message":
 		if d.reply.Text(index, "").Empty() {
-			d.reply.Text(index, text)
+			d.say(index, text)
 		}
 		if block := d.reply.Text(index, ""); block != nil && done.Phase != "" {
 			block.Extra, _ = jsonline.Marshal(phase{done.Phase}) // strings always encode
 		}
 	case "function_call":
-		if call := d.reply.Call(index, done.CallID, done.Name); call.Empty() {
-			call.Append(done.Arguments)
-		}
+		call := d.callAt(index, done, false)
+		call.fill(done.Arguments)
+		call.done = true
 	case "reasoning":
 		block := d.reply.Reasoning(index, "")
 		if block.Empty() {
@@ -148,10 +199,24 @@ func (d *itemDecoder) finish(index int, done item) {
 
 func (d *itemDecoder) end(r *response) error {
 	d.reply.Usage = pluginapi.Usage{InputTokens: r.Usage.Input, OutputTokens: r.Usage.Output, CacheReadTokens: r.Usage.Details.Read, CacheWriteTokens: r.Usage.Details.Written}
-	if d.done == 0 {
-		for i, done := range r.Output {
+	// The summary's ids and indexes need not be the stream's, so its calls go by their order.
+	calls := 0
+	for i, done := range r.Output {
+		switch {
+		case done.Type != "function_call" && d.done == 0:
 			d.finish(i, done)
+		case done.Type != "function_call":
+		case calls < len(d.calls):
+			d.reply.Call(calls, done.CallID, done.Name)
+			d.calls[calls].fill(done.Arguments)
+			calls++
+		default:
+			d.finish(-1-i, done)
+			calls++
 		}
+	}
+	for _, c := range d.calls {
+		c.fill(c.opening)
 	}
 	switch {
 	case r.Status == "failed":

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -161,7 +162,9 @@ func (e *Endpoint) Stream(ctx context.Context, req *model.Request, opening []byt
 	deltas := &joiner{stream: response.Body, onDelta: reply.OnDelta}
 	reply.OnDelta = deltas.add
 	stray, err := readEvents(deltas, reply.Alive, decoder.Event)
-	if _, isError := parseError(stray); isError {
+	if event, failed := errors.AsType[errorEvent](err); failed {
+		err = e.Refusal(0, event)
+	} else if _, isError := parseError(stray); isError {
 		err = e.Refusal(0, stray)
 	} else if len(stray) > 0 && (decoder.Whole(stray) != nil || !reply.Stopped()) {
 		err = Errorf(model.Fatal, "%s did not answer with a stream of events: check base_url under [model]; it sent: %s", e.host, Brief(string(stray[:min(len(stray), maxErrorBody)])))

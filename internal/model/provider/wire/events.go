@@ -12,13 +12,18 @@ import (
 
 const maxEvent = 32 << 20
 
+// errorEvent is the data of an event that the stream itself calls an error, whatever its shape.
+type errorEvent []byte
+
+func (e errorEvent) Error() string { return string(e) }
+
 // readEvents reads server-sent events. If the body has none, it returns what
 // the body has instead.
 func readEvents(body io.Reader, alive func(), handle func(data []byte) (last bool, err error)) (stray []byte, err error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxEvent)
 	var data []byte
-	streaming := false
+	streaming, failing := false, false
 	for more := true; more; {
 		// The end of the body ends an event as a blank line does.
 		var line []byte
@@ -30,7 +35,9 @@ func readEvents(body io.Reader, alive func(), handle func(data []byte) (last boo
 		}
 		switch field, value, _ := bytes.Cut(line, []byte(":")); {
 		case len(line) == 0:
-			if event := bytes.TrimSpace(data); len(event) > 0 {
+			if event := bytes.TrimSpace(data); failing {
+				return nil, errorEvent(event)
+			} else if len(event) > 0 {
 				if last, err := handle(event); last || err != nil {
 					return nil, err
 				}
@@ -41,7 +48,11 @@ func readEvents(body io.Reader, alive func(), handle func(data []byte) (last boo
 			if data = append(append(data, value...), '\n'); len(data) > maxEvent {
 				return nil, tooLong()
 			}
-		case len(field) == 0 || string(field) == "event" || string(field) == "id" || string(field) == "retry":
+		case string(field) == "error" && streaming:
+			return nil, errorEvent(bytes.TrimSpace(value))
+		case string(field) == "event":
+			streaming, failing = true, string(bytes.TrimSpace(value)) == "error"
+		case len(field) == 0 || string(field) == "id" || string(field) == "retry":
 			streaming = true
 		case len(stray) < maxEvent:
 			stray = append(append(stray, line...), '\n')

@@ -39,11 +39,19 @@ func TestOverflowIsKnownByItsKind(t *testing.T) {
 			Requested 9000 tokens, only 8192 available
 			Not enough room in the context window
 			input must have less than 8192 tokens
+			Prompt has 9000 tokens, limit is 8192 tokens (including tool schemas).
+			Context window full; please start a new session
+			The number of tokens 9000 is over 8192
+			Conversation too long to fit in memory: 9000 tokens > 8192
+			Input is 9000 tokens. Shorten the input and try again later.
+			max_tokens must be at least 1, got -1523.
 			Prompt 超长`,
 		false: `Too many tokens, please wait before trying again.
 			Rate limit reached: 31000 tokens per min, limit 30000
 			You have exceeded your token quota
 			Token limit exceeded: 1000000 tokens per day
+			You have exceeded your token limit for this month
+			Weekly token limit exceeded
 			context deadline exceeded
 			The access token has exceeded its maximum lifetime
 			max_tokens: 64000 > 8192, which is the maximum allowed number of output tokens
@@ -75,9 +83,16 @@ func TestOverflowIsKnownByItsKind(t *testing.T) {
 }
 
 func TestAGatewaysBudgetIsAQuota(t *testing.T) {
-	for status, wording := range map[int]string{400: "Budget has been exceeded! Current cost: 11, Max budget: 10", 403: "Key limit exceeded (total limit)"} {
+	for wording, status := range map[string]int{
+		"Budget has been exceeded! Current cost: 11, Max budget: 10": 400, "Key limit exceeded (total limit)": 403,
+		"You exceeded your current quota, please check your plan": 400, "ExceededBudget: User over budget": 400,
+		"Weekly token limit exceeded": 400, "Quota exceeded": 403, "Out of call volume quota": 403,
+	} {
 		if !Sort(status, wording).Down {
 			t.Errorf("no fallback for: %s", wording)
 		}
+	}
+	if Sort(403, "Quota exceeded for requests per minute").Down {
+		t.Error("a limit by the minute counts as spent")
 	}
 }

@@ -15,7 +15,7 @@ import (
 func (e *Endpoint) Refusal(status int, body []byte) *model.Error {
 	details, _ := parseError(body)
 	words := strings.ToLower(spell(details.Type, details.Code, details.Status, details.Details.Code))
-	message := Brief(cmp.Or(details.Message, string(body), http.StatusText(status)))
+	message := Brief(cmp.Or(details.Message, strings.TrimPrefix(string(body), "null"), http.StatusText(status), "the server reported a failure, and no cause"))
 	failure := Sort(cmp.Or(status, statusOf(details.Code, words)), spell(cmp.Or(details.Message, message), "|", words, details.Param))
 	for _, secret := range e.secrets {
 		if len(secret) >= 16 { // a shorter one is a dummy, and may be a common word

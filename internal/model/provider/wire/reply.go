@@ -104,8 +104,22 @@ func (p *Part) Complete() bool {
 	return bytes.HasSuffix(bytes.TrimSpace(p.body), []byte("}")) && model.IsObject(p.body)
 }
 
-// Stop records the provider's own word for why the reply is complete.
-func (r *Reply) Stop(reason string) { r.stop = strings.ToLower(reason) }
+// The providers' words for why a reply has ended.
+var (
+	toolStops     = []string{"tool_use", "tool_call", "tool_calls", "function_call"}
+	wholeStops    = append([]string{"end_turn", "stop", "eos", "eos_token", "complete"}, toolStops...)
+	unusableStops = []string{"malformed_model_output", "malformed_tool_use", "malformed_function_call", "schema_enforcement_failed", "error", "network_error", "insufficient_system_resource"}
+	lengthStops   = []string{"max_tokens", "max_output_tokens", "length", "model_context_window_exceeded", "model_length"}
+	filterStops   = []string{"content_filtered", "content_filter", "guardrail_intervened", "refusal", "sensitive", "safety", "recitation", "prohibited_content"}
+)
+
+// Stop records the provider's own word for why the reply is complete. The "stop" with
+// which a gateway closes every stream does not undo an earlier failure.
+func (r *Reply) Stop(reason string) {
+	if reason = strings.ToLower(reason); !slices.Contains(wholeStops, reason) || !slices.Contains(slices.Concat(unusableStops, lengthStops, filterStops), r.stop) {
+		r.stop = reason
+	}
+}
 
 // End is for a stream that is over, by the server's word. Some servers give no
 // reason, and then the reply counts unless it is empty or breaks off in a call.
@@ -138,17 +152,17 @@ func (r *Reply) Partial() *model.Response {
 func (r *Reply) Response() (*model.Response, error) {
 	response := &model.Response{StopReason: pluginapi.StopEndTurn, Usage: r.Usage, InputBlocked: r.InputBlocked}
 	contextFull := r.stop == "model_context_window_exceeded" || r.stop == "model_length"
-	switch r.stop {
-	case "":
+	switch {
+	case r.stop == "":
 		return nil, Errorf(model.Transient, "the model's stream was cut before the reply was complete")
-	case "end_turn", "stop", "eos", "eos_token", "complete", "tool_use", "tool_call", "tool_calls", "function_call":
-	case "malformed_model_output", "malformed_tool_use", "malformed_function_call", "schema_enforcement_failed", "error", "network_error", "insufficient_system_resource":
+	case slices.Contains(wholeStops, r.stop):
+	case slices.Contains(unusableStops, r.stop):
 		return nil, Errorf(model.Transient, "the model's output was unusable (%s)", r.stop)
-	case "max_tokens", "max_output_tokens", "length", "model_context_window_exceeded", "model_length":
+	case slices.Contains(lengthStops, r.stop):
 		response.StopReason = pluginapi.StopMaxTokens
-	case "stop_sequence":
+	case r.stop == "stop_sequence":
 		response.StopReason = pluginapi.StopSequence
-	case "content_filtered", "content_filter", "guardrail_intervened", "refusal", "sensitive", "safety", "recitation", "prohibited_content":
+	case slices.Contains(filterStops, r.stop):
 		response.StopReason = pluginapi.StopContentFiltered
 	default:
 		return nil, Errorf(model.Fatal, "the model stopped for the reason %.60q, so its reply may not be complete, and none of its calls ran", r.stop)
@@ -175,6 +189,7 @@ func (r *Reply) Response() (*model.Response, error) {
 		}
 		response.Content = append(response.Content, block)
 	}
+	response.CallMissing = response.StopReason == pluginapi.StopEndTurn && slices.Contains(toolStops, r.stop)
 	if contextFull && !hasText {
 		return nil, Errorf(model.Overflow, "the conversation fills the model's context window")
 	}
