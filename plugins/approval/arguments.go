@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"math"
+	"math/big"
 	"strings"
 )
 
@@ -75,5 +77,15 @@ func (a argument) values(path string) (values []any) {
 	if path != "" {
 		return nil
 	}
-	return []any{a.value}
+	return []any{a.exact()}
+}
+
+// exact is the value, but a whole number that a float would round is its digits.
+func (a argument) exact() any {
+	if n, is := a.value.(float64); is && math.Abs(n) >= 1<<53 && len(a.raw) < 1000 {
+		if number, ok := new(big.Rat).SetString(string(a.raw)); ok && number.IsInt() {
+			return number.RatString()
+		}
+	}
+	return a.value
 }

@@ -30,6 +30,7 @@ func TestRules(t *testing.T) {
 		{"action": "deny", "tool": "fetch", "args": {"method": "DELETE"}},
 		{"action": "allow", "tool": "fetch", "args": {"method": ["GET", ""], "body": ""}},
 		{"action": "deny", "tool": "push", "args": {"options.force": true}},
+		{"action": "allow", "tool": "pay", "args": {"n": [1152921504606846979, 2]}},
 		{"action": "deny", "tool": "drop"}]}`)
 	for call, want := range map[string]api.Decision{
 		`time get_time {}`:                                                 "", // filtered out
@@ -57,6 +58,8 @@ func TestRules(t *testing.T) {
 		`git push {"options":{"force":true}}`:                              api.Deny,
 		`git push {"options":[{"force":false},{"force":true,"a":1}]}`:      api.Deny,
 		`git push {"options":{"force":false}}`:                             api.Ask,
+		`p pay {"n":[1152921504606846979,1.152921504606846979e18,2.0]}`:    api.Allow,
+		`p pay {"n":1152921504606846978}`:                                  api.Ask,
 		`db db_drop {}`:                                                    api.Deny,
 	} {
 		if got := decide(t, h, call); got.Decision != want {

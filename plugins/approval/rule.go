@@ -110,18 +110,18 @@ func textOf(value any) string {
 type patterns []string
 
 func (p *patterns) UnmarshalJSON(data []byte) error {
-	var value any
-	if err := json.Unmarshal(data, &value); err != nil {
-		return err
+	var items []json.RawMessage
+	if json.Unmarshal(data, &items) != nil || items == nil {
+		items = []json.RawMessage{data}
 	}
-	items, isList := value.([]any)
-	if !isList {
-		items = []any{value}
-	}
-	for _, item := range items {
-		switch item.(type) {
+	for _, raw := range items {
+		item := argument{raw: raw}
+		if err := json.Unmarshal(raw, &item.value); err != nil {
+			return err
+		}
+		switch item.value.(type) {
 		case string, float64, bool:
-			*p = append(*p, textOf(item))
+			*p = append(*p, textOf(item.exact()))
 		default:
 			return fmt.Errorf(`%s is not a pattern; name a nested argument in quotes, like "options.force" = true`, data)
 		}
