@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -98,10 +100,24 @@ func blocksOf(parts a2a.ContentParts, between string) (blocks []api.Block) {
 			continue
 		}
 		flush()
-		blocks = append(blocks, blockOf(part))
+		if blocks = append(blocks, blockOf(part)); mayBeRounded(part.Data()) {
+			blocks = append(blocks, api.Text("[A2A's data holds numbers as floats, so those here of 16 digits or more may be rounded.]"))
+		}
 	}
 	flush()
 	return blocks
+}
+
+func mayBeRounded(value any) bool {
+	switch value := value.(type) {
+	case float64:
+		return math.Abs(value) >= 1<<53
+	case []any:
+		return slices.ContainsFunc(value, mayBeRounded)
+	case map[string]any:
+		return mayBeRounded(slices.Collect(maps.Values(value)))
+	}
+	return false
 }
 
 func blockOf(part *a2a.Part) api.Block {

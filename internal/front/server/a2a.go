@@ -58,6 +58,7 @@ func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request) error {
 	var call struct {
 		ID     json.RawMessage
 		Method string
+		Params writtenParams
 	}
 	_ = json.Unmarshal(body, &call) // the SDK reports what is wrong with it
 	version := r.Header.Get(a2a.SvcParamVersion)
@@ -70,7 +71,7 @@ func (s *Server) serveA2A(w http.ResponseWriter, r *http.Request) error {
 	r = r.WithContext(a2alog.AttachLogger(r.Context(), slog.New(slog.DiscardHandler)))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	out := &a2aWriter{ResponseWriter: w}
-	a2asrv.NewJSONRPCHandler(&a2aCall{s, r, user, out}, a2asrv.WithTransportKeepAlive(keepAlive)).ServeHTTP(out, r)
+	a2asrv.NewJSONRPCHandler(&a2aCall{s, r, user, out, call.Params}, a2asrv.WithTransportKeepAlive(keepAlive)).ServeHTTP(out, r)
 	if out.muted() {
 		return *out.noRoom.Load()
 	}
@@ -113,6 +114,15 @@ type a2aCall struct {
 	request *http.Request
 	user    string
 	out     *a2aWriter
+	written writtenParams
+}
+
+// writtenParams has the values whose long numbers the SDK would round.
+type writtenParams struct {
+	Metadata json.RawMessage
+	Message  struct {
+		Parts []struct{ Data json.RawMessage }
+	}
 }
 
 func a2aError(err error) error {

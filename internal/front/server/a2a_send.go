@@ -32,7 +32,7 @@ func (c *a2aCall) start(ctx context.Context, request *a2a.SendMessageRequest) (*
 		return nil, taskRef{}, a2a.NewError(a2a.ErrPushNotificationNotSupported, "this agent sends no push notifications; stream, or ask with GetTask")
 	}
 	var extras turnExtras
-	if err := convertJSON(request.Metadata, &extras); err != nil {
+	if err := convertJSON(c.written.Metadata, &extras); err != nil {
 		return nil, taskRef{}, refuse(http.StatusBadRequest, "metadata: %s", explain(err))
 	}
 	ref := taskRef{cmp.Or(message.ContextID, a2a.NewContextID()), strings.ToLower(rand.Text()[:12])}
@@ -94,6 +94,9 @@ func (c *a2aCall) promptOf(message *a2a.Message) (blocks []pluginapi.Block, _ er
 			}
 		case a2a.Data:
 			block.Type = pluginapi.TextBlock
+			if written := c.written.Message.Parts; i < len(written) {
+				content.Value = written[i].Data
+			}
 			data, _ := jsonline.Marshal(content.Value) // it came from JSON
 			block.Text = string(data)
 		case a2a.Raw:

@@ -62,6 +62,15 @@ func TestAnA2ATaskIsATurnThatAnyReplicaKnows(t *testing.T) {
 	bob.rpc("ListTasks", `"contextId": "c"`).has("another user")
 }
 
+func TestAnA2AMessageKeepsEveryDigit(t *testing.T) {
+	model := newPuppet(t)
+	s := embedded(t, agenttest.Project(t, model.Server, ""), Options{})
+	s.task(a2a.TaskStateCompleted, `"metadata": {"state": {"id": 1152921504606846979}},
+		"message": {"messageId": "m", "role": "ROLE_USER", "contextId": "c", "parts": [{"text": " "}, {"data": {"id": 1152921504606846981}}]}`)
+	same(t, model.Requests()[0].Last(), `{"id":1152921504606846981}`)
+	s.call(200, "GET", "/v1/sessions/c/state", "").has(`"id":1152921504606846979`)
+}
+
 func TestAPauseIsAnA2ATaskThatNeedsInput(t *testing.T) {
 	one, dir := guarded(t, Options{})
 	other := embedded(t, dir, Options{})

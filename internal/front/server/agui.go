@@ -156,6 +156,8 @@ func (s *Server) aguiRunner(input *aguiInput, turn *host.Turn, pending []host.Pe
 	case prompted && !resolved:
 		turn.CancelPending = len(answers) > 0 || abandoned
 		return s.agent.Run, false, nil
+	case prompted && followsACall(input.Messages, pending):
+		return nil, false, refuse(http.StatusBadRequest, "a run cannot both answer an interrupt and bring a new message; resume first, and send the message in the next run")
 	case abandoned:
 		return s.abandon, true, nil
 	case len(input.Resume) == 0 && len(pending) == 0:
@@ -163,6 +165,17 @@ func (s *Server) aguiRunner(input *aguiInput, turn *host.Turn, pending []host.Pe
 	}
 	turn.Attachments, turn.History = nil, nil
 	return s.resuming(&answers), true, nil
+}
+
+// followsACall reports whether the client had seen a call that waits, so that its last message is not that turn's prompt.
+func followsACall(messages []json.RawMessage, pending []host.Pending) bool {
+	return slices.ContainsFunc(messages, func(raw json.RawMessage) bool {
+		var message struct{ ToolCalls []clientCall }
+		_ = json.Unmarshal(raw, &message) // it has been read before
+		return slices.ContainsFunc(message.ToolCalls, func(call clientCall) bool {
+			return slices.ContainsFunc(pending, func(q host.Pending) bool { return q.Call == call.ID })
+		})
+	})
 }
 
 // abandon is a runner that gives up the session's paused turn.

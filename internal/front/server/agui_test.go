@@ -74,6 +74,9 @@ func TestAQuestionIsAnAGUIInterrupt(t *testing.T) {
 	s.call(400, "POST", "/ag-ui", resume("a", id, `"status": "resolved", "payload": {"approved": true, "editedArgs": {}}`)).has("editedArgs")
 	s.call(400, "POST", "/ag-ui", resume("a", id, `"status": "resolved", "payload": "perhaps"`)).has("must be one of")
 	s.call(400, "POST", "/ag-ui", resume("a", id, `"status": "resolved"`)).has("approved")
+	seen := fmt.Sprintf(`"messages": [{"role": "assistant", "toolCalls": [{"id": %q, "type": "function", "function": {"name": "generate_large_data", "arguments": "{}"}}]},
+		{"role": "user", "content": "and mail it"}], "resume"`, s.session("a").Pending[0].Call)
+	s.call(400, "POST", "/ag-ui", strings.Replace(resume("a", id, `"status": "resolved", "payload": true`), `"resume"`, seen, 1)).has("cannot both answer")
 	s.events("/ag-ui", resume("a", id, `"status": "resolved", "payload": {"approved": false, "reason": "too many"}`)).has("said no: too many", `"isError":true`)
 	s.call(409, "POST", "/ag-ui", resume("a", id, `"status": "resolved", "payload": true`))
 
