@@ -20,6 +20,7 @@ var period = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^
 func (s *statement) mend() {
 	w := split(s.sql)
 	before := len(s.notes)
+	s.mendTimes(w)
 	for i := 1; i+1 < len(w); i++ {
 		// Both sides must be whole operands.
 		if !among("  ; ) , and or then group order limit having union ", w.at(i+2)) {
@@ -30,10 +31,6 @@ func (s *statement) mend() {
 		}
 		if among(" = == <> != < <= > >= ", w[i]) {
 			s.mendDatePart(w, i)
-			s.mendTime(w, i-1, i+1)
-		} else if w.at(i) == "between" {
-			s.mendTime(w, i-1, i+1)
-			s.mendTime(w, i-1, i+3)
 		}
 		if w[i] == "<=" {
 			s.mendLastDay(w, i-1, i+1)
@@ -108,19 +105,52 @@ func (s *statement) mendLastDay(w words, column, limit int) {
 	}
 }
 
-// mendTime is for start > '9:00', where the column has 09:00.
-func (s *statement) mendTime(w words, column, literal int) {
-	if !strings.HasPrefix(w.at(literal), "'") {
-		return
-	}
-	for _, t := range s.tables {
-		if c := t.column(w[column]); c != nil {
-			if spelled := tables.Literal(c.AsTime(unquoted(w[literal]))); spelled != "''" && spelled != w[literal] {
-				s.notes = append(s.notes, "This ran with "+spelled+" for "+w[literal]+", as "+c.Plain+" has it.")
-				w[literal] = spelled
+// mendTimes is for start > '9:00', where the column has 09:00.
+func (s *statement) mendTimes(w words) {
+	const comparisons = " = == <> != < <= > >= "
+	isLiteral := func(i int) bool { return strings.HasPrefix(w.at(i), "'") }
+	for i := range w {
+		column := s.timeColumn(w[i])
+		if column == nil {
+			continue
+		}
+		var literals []int
+		start, next := i, i+1
+		if w.at(i-1) == "." {
+			start -= 2
+		}
+		if among(comparisons, w.at(start-1)) {
+			literals = append(literals, start-2)
+		}
+		if w.at(next) == "not" {
+			next++
+		}
+		switch {
+		case among(comparisons, w.at(next)):
+			literals = append(literals, next+1)
+		case w.at(next) == "between":
+			literals = append(literals, next+1, next+3)
+		case w.at(next) == "in":
+			for item := next + 2; isLiteral(item) && among(" ( , ", w.at(item-1)); item += 2 {
+				literals = append(literals, item)
+			}
+		}
+		for _, at := range slices.DeleteFunc(literals, func(at int) bool { return !isLiteral(at) }) {
+			if spelled := tables.Literal(column.AsTime(unquoted(w[at]))); spelled != "''" && spelled != w[at] {
+				s.notes = append(s.notes, "This ran with "+spelled+" for "+w[at]+", as "+column.Plain+" has it.")
+				w[at] = spelled
 			}
 		}
 	}
+}
+
+func (s *statement) timeColumn(name string) *tables.Column {
+	for _, t := range s.tables {
+		if c := t.column(name); c != nil && c.Type == tables.Times {
+			return c
+		}
+	}
+	return nil
 }
 
 // mendDatePart is for strftime('%m', day) = 3, whose left side is text, and for

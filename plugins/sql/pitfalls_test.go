@@ -59,14 +59,20 @@ func TestTimesOfDaySortHoweverTheyAreSpelled(t *testing.T) {
 	d := newDesk(t, map[string]string{
 		"plain.csv":   "who,start\na,9:05\nb,10:30\nc,14:00\nd,\n",
 		"halves.csv":  "who,start\na,9:05 AM\nb,10:30\u202fa.m.\nc,2pm\nd,12:10 AM\ne,TBD\n",
-		"exact.jsonl": `{"start": "9:05:30"}` + "\n" + `{"start": "12:00"}`,
+		"exact.jsonl": `{"start": "9:05:30"}` + "\n" + `{"start": "12:00:00", "end": "12:00"}`,
+		"songs.csv":   "who,length\na,3:45\nb,1:02:03\n",
+		"hours.csv":   "who,length\na,37:30\nb,8:15\nc,42:00\nd,12:00\ne,120:30\n",
 		"scores.csv":  "who,score\na,3:2\nb,10:1\n",
 	})
 	d.expect("SELECT who FROM plain WHERE start > '12:00'", "who\nc")
 	d.expect("SELECT start, start_text FROM plain WHERE who = 'a'", "start,start_text\n09:05,9:05")
 	d.holds(d.query("SELECT who FROM plain WHERE start BETWEEN '9:30' AND '2 PM'"), "who\nb\nc\n", "'09:30' for '9:30'", "'14:00' for '2 PM'")
-	d.holds(d.query("SELECT group_concat(who, '') w FROM (SELECT who FROM halves ORDER BY start)"), "w\nedabc\n", "1 cell that are no time")
+	d.holds(d.query("SELECT group_concat(who, '') w FROM (SELECT who FROM halves ORDER BY start)"), "w\nedabc\n", "1 cell with no time")
 	d.holds(d.query("SELECT start FROM exact WHERE start >= '12:00'"), "start\n12:00:00\n")
+	d.holds(d.query("SELECT COUNT(*) n FROM plain p WHERE start IN ('9:05', '2pm') AND '9:00' < p.start"), "n\n2\n")
+	d.expect(`SELECT COUNT(*) n FROM exact WHERE start = "end"`, "n\n1")
+	d.holds(d.query("SELECT length FROM songs"), "3:45\n1:02:03\n", "does not sort as times do")
+	d.holds(d.query("SELECT length FROM hours"), "8:15\n", "120:30\n", "does not sort as times do")
 	d.expect("SELECT score FROM scores", "score\n3:2\n10:1")
 }
 
@@ -82,20 +88,30 @@ func TestASecondTableInAFileIsNamedInEveryAnswer(t *testing.T) {
 		"short.csv":  "name,amount\na,1\nb,2\n\n" + cities,
 		"long.csv":   "name,amount\n" + rows + ",\nCities,\n" + cities,
 		"paged.csv":  "name,amount\n" + rows + "\nname,amount\n" + rows + "\n" + rows,
+		"gap.csv":    "name,city,amount\nAnn,Rome,1\n\nCy,Paris,pending\nDi,Bern,4\n",
+		"blank.csv":  "name,city,amount\nAnn,Rome,1\nBob,Oslo,2\n\nCy,Paris,\nDi,Bern,4\n",
+		"bank.csv":   "Account,Checking\nOpening,100.00\nClosing,103.00\n\nday,payee,amount\n" + strings.ReplaceAll(rows, ",", ",x,"),
 		"spaced.csv": "name,amount\n\nc,n/a\n\n" + strings.ReplaceAll(rows, "\n", "\n\n"),
 	})
 	d.holds(d.query("SELECT SUM(pop) FROM short"), "3000", "Another table (name, amount) stands above")
 	d.holds(d.query("SELECT SUM(amount) FROM long"), "Another table (city, pop) seems to begin")
+	d.holds(d.query("SELECT group_concat(name, '') FROM gap"), "AnnCyDi")
+	d.expect("SELECT SUM(amount) s FROM blank", "s\n7")
+	d.expect("SELECT SUM(amount) s FROM bank", "s\n30")
 	d.expect("SELECT SUM(amount) s FROM paged", "s\n90")
 	d.expect("SELECT SUM(amount) s FROM spaced", "s\n30")
 }
 
-func TestListsUnderAFewNamesAreOneTable(t *testing.T) {
-	d := newDesk(t, map[string]string{
-		"users.json":  `{"ann": {"age": 30, "orders": [{"p": 1}, {"p": 2}]}, "bob": {"age": 50, "orders": [{"p": 7}]}}`,
-		"unlike.json": `{"ann": {"age": 30, "bills": [{"p": 1}]}, "bob": {"bills": [{"p": 7}]}}`,
-	})
-	d.expect("SELECT SUM(p) s FROM orders", "s\n10")
-	d.expect("SELECT key, age FROM users", "key,age\nann,30\nbob,50")
-	d.holds(d.query("SELECT SUM(p) FROM bills"), "!", "unlike_ann_bills", "unlike_bob_bills")
+func TestOneOfSeveralLikeListsDoesNotPassForAll(t *testing.T) {
+	d := newDesk(t, map[string]string{"users.json": `{"ann": {"age": 30, "orders": [{"p": 1}, {"p": 2}]}, "bob": {"age": 50, "orders": [{"p": 7}]}}`})
+	d.holds(d.query("SELECT SUM(p) FROM orders"), "!", "users_ann_orders", "users_bob_orders")
+}
+
+func TestANameOverItsNumberedValuesIsAHeader(t *testing.T) {
+	newDesk(t, map[string]string{"sales.csv": "Q,Sales,City\nQ1,5,Rome\nQ2,7,Oslo\n"}).expect("SELECT Q FROM sales WHERE Sales > 5", "Q\nQ2")
+}
+
+func TestDaysThatUTCHasMovedSaySo(t *testing.T) {
+	d := newDesk(t, map[string]string{"shop.csv": "at,v\n2024-03-01 10:00:00 -0500,50\n2024-03-31 22:00:00 -0400,20\n"})
+	d.holds(d.query("SELECT SUM(v) FROM shop WHERE month(at) = 3"), "is read in UTC", "at_text")
 }

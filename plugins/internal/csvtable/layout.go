@@ -135,7 +135,8 @@ func tryLayout(text string, separator byte) (*Table, int) {
 	// A title as wide as the table gives itself away by the gap below it.
 	for i := first + 1; i+1 < len(records) && i <= first+maxWideTitleRows; i++ {
 		gap := strings.Trim(text[records[i-1].end:records[i].start], " \t\r\n,;") == "" && records[i-1].end < records[i].start
-		if gap && !slices.Equal(records[i].cells, records[first].cells) && records[i].end == records[i+1].start && headsNumbers(records[i].cells, records[i+1].cells, width) {
+		if gap && !slices.Equal(records[i].cells, records[first].cells) && records[i].end == records[i+1].start && headsNumbers(records[i].cells, records[i+1].cells, width) &&
+			!runsThrough(records[first:i], records[i+1].cells, width) {
 			first = i
 			break
 		}
@@ -170,6 +171,13 @@ func tryLayout(text string, separator byte) (*Table, int) {
 	return t, score
 }
 
+// runsThrough reports whether a table above a gap goes on in a row below it. Two columns
+// do not tell, as facts about a report come in pairs too.
+func runsThrough(above []record, below []string, width int) bool {
+	return width > 2 && len(above) > 1 && headsNumbers(above[0].cells, above[1].cells, width) &&
+		slices.EqualFunc(above[1].cells, below, func(a, b string) bool { return hasDigit(a) == hasDigit(b) })
+}
+
 // headsNumbers recognises a header beyond doubt: all names, over a row with a number.
 func headsNumbers(cells, below []string, width int) bool {
 	return filled(cells) >= width && isHeader(cells, below) && slices.ContainsFunc(below, isNumber)
@@ -188,7 +196,7 @@ func isHeader(cells, below []string) bool {
 		case cell == "", i > 0 && 1900 <= year && year <= 2100:
 		case len(cell) > maxHeaderBytes, isNumber(cell):
 			return false
-		case i < len(below) && withoutDigits(cell) == withoutDigits(below[i]) && !slices.Equal(cells, below):
+		case i < len(below) && (hasDigit(cell) || cell == below[i]) && withoutDigits(cell) == withoutDigits(below[i]) && !slices.Equal(cells, below):
 			return false
 		case strings.HasSuffix(cell, ".") && strings.Count(cell, " ") > 2:
 			return false

@@ -37,27 +37,60 @@ func parseClock(cell string) (seconds int, ok bool) {
 	return parts[0]*3600 + parts[1]*60 + parts[2], parts[1] < 60 && parts[2] < 60
 }
 
-// settleClocks makes times of the texts that hold nothing else: as written, 9:05 is after 14:00.
+// clockColumn gathers what a column's cells that are no dates say of times.
+type clockColumn struct {
+	count int
+	// With two parts, 3:45 is in hours beside 9:05 AM, but in minutes beside 1:02:03.
+	twoParts, threeParts, seconds bool
+	// misfit is a cell with digits that is no time, such as 120:30.
+	misfit string
+}
+
+func (c *clockColumn) add(cell string) {
+	seconds, ok := parseClock(cell)
+	if !ok {
+		if c.misfit == "" && strings.ContainsAny(cell, "0123456789") {
+			c.misfit = cell
+		}
+		return
+	}
+	c.count, c.seconds = c.count+1, c.seconds || seconds%60 != 0
+	if !strings.ContainsAny(cell, "mM") {
+		colons := strings.Count(csvtable.Narrow(cell), ":")
+		c.twoParts, c.threeParts = c.twoParts || colons == 1, c.threeParts || colons == 2
+	}
+}
+
+// settleClocks makes times of the texts that hold little else: as written, 9:05 is after 14:00.
 func (t *Table) settleClocks(found []dateColumn) {
+	withSeconds := false // in all of them or none, so that they compare
 	for _, c := range t.Shown() {
 		if c.Type != Texts || c.cell >= len(found) {
 			continue
 		}
-		seen := found[c.cell]
-		if seen.clocks == 0 || seen.dates > 0 || 4*(seen.strays-seen.clocks) > seen.clocks {
+		seen := found[c.cell].clocks
+		words := found[c.cell].strays - seen.count
+		switch {
+		case seen.count == 0 || found[c.cell].dates > 0 || 4*words > seen.count:
+			continue
+		case seen.twoParts && seen.threeParts:
+			c.Doubt = "mixes forms such as 3:45 and 1:02:03, so it is text, and does not sort as times do"
+			continue
+		case seen.misfit != "":
+			c.Doubt = fmt.Sprintf("has cells such as %q among its times, so it is text, and does not sort as times do", clip.Short(seen.misfit, 10))
 			continue
 		}
-		written := t.addHidden(c, "_text", Texts, nil)
-		if others := seen.strays - seen.clocks; others > 0 {
-			c.Doubt = "has " + clip.Count(others, "cell") + " that are no time and so NULL; " + written + " has it as written"
+		if written := t.addHidden(c, "_text", Texts, nil); words > 0 {
+			c.Doubt = "has " + clip.Count(words, "cell") + " with no time, and so NULL; " + written + " has it as written"
 		}
+		withSeconds = withSeconds || seen.seconds || seen.threeParts
 		c.Type, c.derive = Times, func(v Value) Value {
 			seconds, ok := parseClock(v.Text)
 			if !ok {
 				return Value{}
 			}
 			spelled := fmt.Sprintf("%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
-			if !seen.clockSeconds && seconds%60 == 0 {
+			if !withSeconds && seconds%60 == 0 {
 				spelled = spelled[:len("15:04")]
 			}
 			return text(spelled)
@@ -65,10 +98,7 @@ func (t *Table) settleClocks(found []dateColumn) {
 	}
 }
 
-// AsTime spells a text as a column of Times does, or returns "".
+// AsTime spells a text as this column of Times does, or returns "".
 func (c *Column) AsTime(written string) string {
-	if c.Type != Times {
-		return ""
-	}
 	return c.derive(text(written)).Text
 }

@@ -21,9 +21,8 @@ type dateColumn struct {
 	respelled bool
 
 	dates, strays int
-	// clocks are the strays that are times with no date.
-	clocks       int
-	clockSeconds bool
+	// clocks is about the strays.
+	clocks clockColumn
 	// Of those that have two numbers before the year: the ones that fit one order
 	// only, and the first that means another day in each.
 	dayFirst, monthFirst int
@@ -46,10 +45,8 @@ func (c *dateColumn) add(cell string) {
 	d, ok := parseDate(cell)
 	if !ok {
 		c.strays, c.stray = c.strays+1, cmp.Or(c.stray, cell)
-		if seconds, isClock := parseClock(cell); isClock {
-			c.clocks, c.clockSeconds = c.clocks+1, c.clockSeconds || seconds%60 != 0
-		}
-		c.hopeless = c.strays-c.clocks > max(plenty, c.dates+c.clocks)
+		c.clocks.add(cell)
+		c.hopeless = c.strays-c.clocks.count > max(plenty, c.dates+c.clocks.count)
 		return
 	}
 	switch c.dates++; {
@@ -112,6 +109,9 @@ func (c *Column) respellDates(found dateColumn, likelyDayFirst bool, written str
 	}
 	if found.strays > 0 {
 		doubts = append(doubts, fmt.Sprintf("has %s that are no date and so NULL, such as %q", clip.Count(found.strays, "cell"), clip.Short(found.stray, 10)))
+	}
+	if found.zonesDiffer {
+		doubts = append(doubts, "has times in several zones, and is read in UTC, where some fall on another day")
 	}
 	if len(doubts) > 0 {
 		c.Doubt = strings.Join(doubts, ", and ") + "; " + written + " has it as written"
