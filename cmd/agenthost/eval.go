@@ -59,7 +59,7 @@ func (f *evalFlags) run(ctx context.Context, flags *common, file string) error {
 	if cases = slices.DeleteFunc(cases, func(c eval.Case) bool { return !wildcard.Match(f.only, c.Name) }); len(cases) == 0 {
 		return usagef("--case %s fits no case of %s", f.only, file)
 	}
-	if err := checkWritable("--junit", f.junit); err != nil {
+	if err := checkWritable("--junit", f.junit, "<testsuites"); err != nil {
 		return err
 	}
 	out := newDisplay(turnFlags{})

@@ -13,6 +13,7 @@ import (
 	"github.com/agenthost/agenthost/host"
 	"github.com/agenthost/agenthost/internal/base/jsonline"
 	"github.com/agenthost/agenthost/internal/base/termsafe"
+	"github.com/agenthost/agenthost/internal/base/textfile"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -86,9 +87,16 @@ func pluginTable(plugins []host.PluginInfo) string {
 func listOrDash(items []string) string { return cmp.Or(strings.Join(items, ", "), "-") }
 
 // checkWritable finds a wrong path before the work that it is for. An empty one is no fault.
-func checkWritable(flag, path string) error {
+// A file that exists must have a line that begins with mark.
+func checkWritable(flag, path, mark string) error {
 	if path == "" {
 		return nil
+	}
+	// A slip of the hand must not replace a config or data.
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		if text, _ := textfile.Read(path); !strings.Contains("\n"+text, "\n"+mark) {
+			return usagef("%s: %s exists, and is another kind of file; delete it, or choose another name", flag, path)
+		}
 	}
 	_, absent := os.Lstat(path)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)

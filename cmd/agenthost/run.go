@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"os"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -68,7 +66,7 @@ func (f *runFlags) carryOut(ctx context.Context, common *common, read func() (ho
 	out := newDisplay(f.turnFlags)
 	turn, err := read()
 	if err == nil {
-		err = cmp.Or(checkWritable("--record", f.record), checkIsRecording(f.record))
+		err = checkWritable("--record", f.record, "[[reply]]")
 	}
 	var agent *host.Agent
 	if err == nil {
@@ -103,16 +101,6 @@ func (f *runFlags) carryOut(ctx context.Context, common *common, read func() (ho
 		out.note("warning: no model replied, so " + f.record + " is not written")
 	}
 	return err
-}
-
-// checkIsRecording keeps a slip of the hand from replacing a config or data.
-func checkIsRecording(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-		if text, _ := textfile.Read(path); !strings.Contains(text, "[[reply]]") {
-			return usagef("--record: %s exists, and is not a script of replies; delete it, or name another file", path)
-		}
-	}
-	return nil
 }
 
 // read gathers the turn from the arguments, files and stdin.
