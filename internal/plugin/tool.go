@@ -82,6 +82,14 @@ func (t *Tool) withoutBlanks(input json.RawMessage) json.RawMessage {
 			kept[name] = value
 		}
 	}
+	if t.Spec.Effect == api.Changes { // a null in the wrong place was meant to clear something
+		known := propertiesOf(t.modelSchema)
+		for name, value := range given {
+			if string(value) == "null" && known[name] == nil {
+				kept[name] = value
+			}
+		}
+	}
 	fits := func() bool {
 		encoded, _ := jsonline.Marshal(kept) // they were decoded from JSON
 		if t.Validate(encoded) != nil {

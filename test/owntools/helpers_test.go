@@ -177,6 +177,11 @@ func echo(t testing.TB) *httptest.Server {
 		case "moved":
 			http.Redirect(w, r, "/here", http.StatusFound)
 			return
+		case "login":
+			w.Header()["Set-Cookie"] = []string{"a=1; Expires=Fri, 01 Jan 2100 00:00:00 GMT", "b=2"}
+			w.Header().Set("Location", "/café")
+			w.WriteHeader(http.StatusFound)
+			return
 		case "created":
 			w.Header().Set("Location", "/pets/77")
 			w.WriteHeader(http.StatusCreated)

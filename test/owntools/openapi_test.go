@@ -128,5 +128,6 @@ paths:
                 ref: { nullable: true, $ref: "#/id" }
 `})
 	p.gives("edit", `{"body": {"all": null, "one": null, "ref": null}}`, `PATCH / {"all":null,"one":null,"ref":null}`)
+	p.fails("edit", `{"all": null}`, "all")
 	p.fails("edit", `{"body": {"all": "c"}}`, `want one of ["a","b",null]`)
 }

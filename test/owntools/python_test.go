@@ -176,6 +176,9 @@ def by_urllib(url: str):
         return "late"
 def moved(url: str):
     return [urllib.request.urlopen(url).url[-5:], requests.get(url).url[-5:], requests.get(url, allow_redirects=False).status_code, httpx.get(url).status_code]
+def login(url: str):
+    opener = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
+    return {requests.Session().get(url).text, httpx.Client().get(url, follow_redirects=True).text, opener.open(url).read().decode()}
 def by_requests(url: str): return requests.post(url, params={"q": "a b"}, json=[1]).content.decode()
 async def by_httpx(url: str):
     async with httpx.AsyncClient() as client:
@@ -191,6 +194,7 @@ async def by_httpx(url: str):
 	p.gives("by_urllib", at("/missing"), "404")
 	p.gives("by_urllib", at("/slow"), "late")
 	p.gives("moved", at("/moved"), `["/here", "/here", 302, 302]`)
+	p.gives("login", at("/login"), `["GET /caf%C3%A9 [secret] a=1; b=2"]`)
 	p.gives("by_requests", at("/a"), "POST /a?q=a+b [secret] [1]")
 	p.gives("by_httpx", at("/a"), "PUT /a [secret] xGET /a [secret]")
 	p.fails("by_urllib", `{"url": "https://127.0.0.1:1/"}`, "denied", `"127.0.0.1:1"]`)

@@ -74,6 +74,8 @@ allow = { write = { "/out" = "./out" } }
 	p.fails("run_js", code("fs.readdirSync('/out', {recursive: true})"), "only the names")
 	p.gives("run_js", code("fs.readFileSync('/out/j', 'utf8')"), "hi!?\n")
 	p.fails("run_js", code("new Date(0).toLocaleString('en-US', {timeZone: 'Asia/Tokyo'})"), "no Intl")
+	p.gives("run_js", code("[(-1234567.8916).toLocaleString('en-US'), 12345678n.toLocaleString(), Object.keys(BigInt.prototype)].join(' ')"), "-1,234,567.892 12,345,678 \n")
+	p.gives("run_python", code("word = open.__name__\nclass A:\n  def __del__(self): print(word)\na = A()"), "open\n")
 	p.fails("run_js", code("1234.5.toLocaleString('de-DE')"), "no Intl")
 	p.gives("run_js", code("[...'ZbéAea'].sort((a, b) => a.localeCompare(b)).join('') + new Date(0).toLocaleDateString()"), "aAbeéZ01/01/1970\n")
 	p.fails("run_python", code("print('so far')\nprint(x)"), "so far\nNameError", "<code>, line 2: print(x)")

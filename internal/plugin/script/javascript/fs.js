@@ -42,7 +42,7 @@ const encodings = {
  * @param {string} [name]
  */
 function encodingOf(name) {
-  if (!name || /^utf-?8$/i.test(name)) return undefined;
+  if (!name || /^(utf-?8|ascii)$/i.test(name)) return undefined;
   const encoding = encodings[name.toLowerCase().replace("binary", "latin1")];
   if (!encoding) throw new RangeError(`there is no encoding ${name} here, only utf8, ${Object.keys(encodings).join(", ")}`);
   return encoding;

@@ -29,20 +29,29 @@ Object.assign(globalThis, { AbortSignal, fetch, Headers, TextDecoder, TextEncode
 });
 
 // QuickJS has no Intl, and would ignore a locale or a time zone in silence.
-for (const [owner, name, at] of /** @type {[any, string, number][]} */ ([
-  [Number.prototype, "toLocaleString", 0],
+for (const [owner, name, at, plain = owner[name]] of /** @type {[any, string, number, Function?][]} */ ([
+  [Number.prototype, "toLocaleString", 0, grouped],
+  [BigInt.prototype, "toLocaleString", 0, grouped],
+  [Array.prototype, "toLocaleString", 0],
   [Date.prototype, "toLocaleString", 0],
   [Date.prototype, "toLocaleDateString", 0],
   [Date.prototype, "toLocaleTimeString", 0],
-  [String.prototype, "localeCompare", 1],
+  [String.prototype, "localeCompare", 1, compare],
 ])) {
-  const plain = name === "localeCompare" ? compare : owner[name];
-  owner[name] = function (/** @type {any[]} */ ...args) {
+  /** @this {unknown} */
+  const value = function (/** @type {any[]} */ ...args) {
     if (Object.keys(args[at + 1] ?? {}).length > 0 || !/^(en|en-US|default)$/i.test(args[at] ?? "en")) {
       throw new RangeError(`${name} takes no options here, and no locale but en-US, as there is no Intl`);
     }
     return plain.apply(this, args);
   };
+  Object.defineProperty(owner, name, { value, writable: true, configurable: true });
+}
+
+/** @this {number | bigint} */
+function grouped() {
+  const text = String(typeof this === "number" ? Number(this.toFixed(3)) : this);
+  return text.replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 }
 
 /**

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _ast
+import gc
 import io
 import os
 import sys
@@ -31,8 +32,16 @@ def run_python(code: str) -> dict[str, Any]:
             linecache.cache["<code>"] = (len(code), None, code.splitlines(True), "<code>")
             print(explain(error), end="")
             status = "error"
-    vars(sys.modules["__main__"]).clear()  # closes what it left open, as an exit would: a gzip file needs its end
+    _release(vars(sys.modules["__main__"]))
     return {"status": status, "content": [{"text": output.getvalue() or "(It printed nothing.)"}]}
+
+
+def _release(names: dict[str, Any]) -> None:
+    """Closes what the code left open, as an exit would: a gzip file needs its end."""
+    for name in reversed(list(names)):
+        if not name.startswith("__") and not callable(names[name]) and not isinstance(names[name], type(sys)):
+            del names[name]
+    gc.collect()
 
 
 def _run(code: str) -> None:

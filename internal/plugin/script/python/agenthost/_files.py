@@ -23,6 +23,9 @@ class _Open:
             _writing.add(ref(file, _writing.discard))
         return file
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(_open, name)
+
 
 def watch() -> None:
     vars(builtins)["open"] = vars(io)["open"] = _Open()

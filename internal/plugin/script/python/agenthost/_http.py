@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 
 from ._channel import base64, body_of, dumps, send
 
@@ -11,7 +12,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _fetch(method: str, url: str, headers: Any, body: bytes, timeout: Any) -> tuple[int, dict[str, str], bytes]:
+def _fetch(method: str, url: str, headers: Any, body: bytes, timeout: Any) -> tuple[int, Any, bytes]:
+    """The headers are pairs of bytes, as on the wire."""
     seconds = timeout if isinstance(timeout, (int, float)) else 0
     request = {"method": method, "url": url, "headers": dict(headers), "data": base64(body), "timeout": seconds}
     response = send("http", dumps({**request, "manual": True}))  # each library has its own rules for redirects
@@ -20,7 +22,14 @@ def _fetch(method: str, url: str, headers: Any, body: bytes, timeout: Any) -> tu
     received, data = response["headers"], body_of(response)
     if method != "HEAD":
         received["content-length"] = str(len(data))
-    return response["status"], received, data
+    # The host has joined them with commas, which their dates have too.
+    cookies = re.split(r",(?=[^\s;,=]+=)", received.pop("set-cookie", ""))
+    pairs = [*received.items(), *(("set-cookie", cookie) for cookie in cookies if cookie)]
+    return response["status"], [(name.encode(), value.encode()) for name, value in pairs], data
+
+
+def _lines(headers: Any) -> bytes:
+    return b"".join(b"%s: %s\r\n" % pair for pair in headers) + b"\r\n"
 
 
 def _bytes(body: Any) -> bytes:
@@ -53,8 +62,8 @@ def mend_http_client(client: Any) -> None:
             host = f"[{connection.host}]" if ":" in connection.host else connection.host
             url = f"{scheme}://{host}:{connection.port}{target}"
             status, received, data = _fetch(method, url, headers.items(), body, connection.timeout)
-            lines = "".join(f"{name}: {value}\r\n" for name, value in {**received, "connection": "close"}.items())
-            return io.BytesIO(f"HTTP/1.1 {status} {client.responses.get(status, '')}\r\n{lines}\r\n".encode() + data)
+            start = f"HTTP/1.1 {status} {client.responses.get(status, '')}\r\nconnection: close\r\n"
+            return io.BytesIO(start.encode() + _lines(received) + data)
 
     def connect(connection: Any) -> None:
         connection.sock = Socket(connection)
@@ -76,9 +85,14 @@ def mend_requests_adapters(adapters: Any) -> None:
             raise (adapters.ReadTimeout if isinstance(error, TimeoutError) else adapters.ConnectionError)(
                 error
             ) from None
-        reason = __import__("http.client").client.responses.get(status)
+        client = __import__("http.client").client
+        message = client.parse_headers(io.BytesIO(_lines(headers)))
         raw = __import__("urllib3").HTTPResponse(
-            io.BytesIO(data), headers, status, reason=reason, preload_content=False
+            io.BytesIO(data), message.items(), status, reason=client.responses.get(status), preload_content=False
+        )
+        # Where requests looks for cookies.
+        raw._original_response = type(
+            "Response", (), {"msg": message, "isclosed": lambda: False, "close": lambda: None}
         )
         return adapter.build_response(request, raw)
 
