@@ -8,7 +8,8 @@ GORUN := CGO_ENABLED=0 go run -trimpath
 version-of = $(shell go list -m -f '{{.Version}}' github.com/$(1))
 GOTEST = go test -ldflags '-X github.com/tetratelabs/wazero/internal/version.version=$(call version-of,tetratelabs/wazero) \
 	-X github.com/agenthost/agenthost/internal/plugin/sandbox.libraries=$(call version-of,extism/go-sdk)$(call version-of,tetratelabs/wazero)'
-GUESTS := ./pluginapi ./plugins/... ./tools-wasm/...
+# The packages that have files which only a guest compiles.
+GUEST_ONLY = $(sort $(dir $(shell find ./pluginapi ./plugins ./tools-wasm ./internal/base -name '*_wasip1.go' -o -name '*_wasm.go')))
 FANTASY := test/bench/peers/fantasy
 QUESTIONS := test/live/questions
 
@@ -131,11 +132,11 @@ bench: build
 .PHONY: lint
 lint: install-test-tools
 	go vet -tags integration,live,components ./...
-	GOOS=wasip1 GOARCH=wasm go vet $(GUESTS)
+	GOOS=wasip1 GOARCH=wasm go vet $(GUEST_ONLY)
 	@$(GORUN) ./test/platforms
 	golangci-lint run ./...
 	@# unused does not know that the host calls a guest's exports.
-	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false --disable unused $(GUESTS)
+	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false --disable unused $(GUEST_ONLY)
 	@# The slower linters would first compile all of Fantasy, which takes minutes.
 	cd $(FANTASY) && golangci-lint run --fast-only
 	@set -e; for script in scripts/lint/*.sh; do echo $$script; bash $$script; done

@@ -38,7 +38,9 @@ func TestTheCoderMendsItsProjectOnlyOnceApproved(t *testing.T) {
 func TestTheSupportAgentActsAsEachCustomer(t *testing.T) {
 	dir := example(t, "support")
 	program := filepath.Join(dir, "shop.exe")
-	if output, err := exec.Command("go", "build", "-o", program, checkout.Path("examples", "support", "shop")).CombinedOutput(); err != nil {
+	build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-ldflags=-s -w", "-o", program, checkout.Path("examples", "support", "shop"))
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as for the binary, whose packages are in Go's cache
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	shop := exec.CommandContext(t.Context(), program, "-listen", "127.0.0.1:0")

@@ -24,7 +24,7 @@ const (
 
 func TestIntegrationPackaging(t *testing.T) {
 	// With the Makefile's settings, Go's build cache has most of the work done.
-	t.Setenv("GOFLAGS", "-trimpath")
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -trimpath")
 	t.Setenv("CGO_ENABLED", "0")
 	t.Setenv("GOPROXY", "off")
 	t.Setenv("GOWORK", "off")
