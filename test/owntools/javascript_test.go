@@ -124,3 +124,36 @@ export const five = () => new Error("no");
 	p.gives("four", `{}`, "[[4]]")
 	p.fails("five", `{}`, "Error: no")
 }
+
+func TestIntegrationJavaScriptTimers(t *testing.T) {
+	server := echo(t)
+	p := open(t, nil, javascript+fmt.Sprintf("allow.hosts = [%q]", server.URL), files{"tools.js": `const after = (ms, work) => new Promise((done) => setTimeout(() => done(work()), ms));
+export const broken = () => after(5, () => missing);
+export function leave() { setTimeout(() => missing, 50); return "left"; }
+export const sound = () => after(100, () => "sound");
+export async function order() {
+  const seen = [];
+  await Promise.all([after(60, () => seen.push("late")), after(5, () => seen.push("soon"))]);
+  return seen.join();
+}
+export async function guarded(steps, limit) {
+  let timer;
+  const timeout = new Promise((_, fail) => (timer = setTimeout(() => fail(new Error("too slow")), limit)));
+  const work = async () => { for (let i = 0; i < steps; i++) await i; await after(20, () => 0); return "done"; };
+  try { return await Promise.race([work(), timeout]); } finally { clearTimeout(timer); }
+}
+export async function status(url, limit) {
+  const controller = new AbortController();
+  const timer = setTimeout(() => controller.abort(), limit);
+  try { return (await fetch(url, { signal: controller.signal })).status; } finally { clearTimeout(timer); }
+}
+`})
+	p.fails("broken", `{}`, "ReferenceError", "tools.js, line 2")
+	p.gives("leave", `{}`, "left")
+	p.gives("sound", `{}`, "sound")
+	p.gives("order", `{}`, "soon,late")
+	p.gives("guarded", `{"steps": 5000, "limit": 3600000}`, "done")
+	p.fails("guarded", `{"steps": 0, "limit": 0}`, "too slow")
+	p.gives("status", fmt.Sprintf(`{"url": %q, "limit": 3600000}`, server.URL), "200")
+	p.fails("status", fmt.Sprintf(`{"url": %q, "limit": 0}`, server.URL), "AbortError")
+}

@@ -1,5 +1,6 @@
 // fetch, through the host, and the types that go with it.
 import { send, stringify } from "./channel.js";
+import { afterDueTimers } from "./timers.js";
 import { URLSearchParams } from "./url.js";
 
 /** @param {Uint8Array} bytes */
@@ -47,20 +48,20 @@ export class Headers extends Map {
   append = (/** @type {string} */ name, /** @type {unknown} */ value) => this.set(name, this.has(name) ? `${this.get(name)}, ${value}` : value);
 }
 
-export class AbortSignal {
-  /** @param {number} limit */
-  static timeout = (limit) => ({ limit });
-}
-
 /**
  * @param {unknown} url
- * @param {{method?: string, headers?: object, body?: unknown, signal?: {limit?: number}, redirect?: string}} options
+ * @param {{method?: string, headers?: object, body?: unknown, signal?: import("./abort.js").AbortSignal, redirect?: string}} options
  */
 export async function fetch(url, { method, headers, body, signal, redirect = "follow" } = {}) {
+  signal?.throwIfAborted();
   const sent = new Headers(headers);
   if (body instanceof URLSearchParams && !sent.has("content-type")) sent.set("content-type", "application/x-www-form-urlencoded");
   const payload = body instanceof Uint8Array || body instanceof ArrayBuffer ? { data: btoa(binary(new Uint8Array(body))) } : { text: String(body ?? "") };
   const answer = send("http", stringify({ url: String(url), method, headers: sent, timeout: (signal?.limit ?? 0) / 1000, manual: redirect !== "follow", ...payload }));
+  if (signal) {
+    await afterDueTimers(); // none could run during the request
+    signal.throwIfAborted();
+  }
   if (answer.error) throw Object.assign(new TypeError(answer.error), answer.timeout && { name: "TimeoutError" });
   if (redirect === "error" && answer.headers.location && answer.status >= 300) throw new TypeError("the server answered with a redirect");
   const bytes = async () => (answer.data ? bytesOf(atob(answer.data)) : new TextEncoder().encode(answer.text));

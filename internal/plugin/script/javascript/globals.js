@@ -1,8 +1,8 @@
 // What scripts expect of a browser or of Node, and QuickJS lacks.
-import * as os from "qjs:os";
 import * as std from "qjs:std";
+import * as abort from "./abort.js";
 import { stringify } from "./channel.js";
-import { AbortSignal, fetch, Headers, TextDecoder, TextEncoder } from "./fetch.js";
+import { fetch, Headers, TextDecoder, TextEncoder } from "./fetch.js";
 import * as url from "./url.js";
 
 /**
@@ -23,10 +23,7 @@ consoleTo((text) => {
   std.err.flush();
 });
 
-Object.assign(globalThis, { AbortSignal, fetch, Headers, TextDecoder, TextEncoder }, url, {
-  setTimeout: (/** @type {Function} */ work, delay = 0, /** @type {unknown[]} */ ...args) => os.setTimeout(() => work(...args), delay),
-  clearTimeout: os.clearTimeout,
-});
+Object.assign(globalThis, { fetch, Headers, TextDecoder, TextEncoder }, abort, url);
 
 // QuickJS has no Intl, and would ignore a locale or a time zone in silence.
 for (const [owner, name, at, plain = owner[name]] of /** @type {[any, string, number, Function?][]} */ ([

@@ -3,6 +3,7 @@ import "./globals.js";
 import { Call } from "./call.js";
 import { receive, send, stringify } from "./channel.js";
 import { explain } from "./errors.js";
+import { timerFailure } from "./timers.js";
 import { manifest, toolsOf } from "./tools.js";
 
 const file = scriptArgs[scriptArgs.length - 1];
@@ -52,7 +53,7 @@ async function answer(fields) {
 }
 
 for (let fields = receive(); ; ) {
-  const line = await answer(fields)
+  const line = await Promise.race([timerFailure(), answer(fields)])
     .then(stringify)
     .catch((error) => {
       const failure = explain(error);

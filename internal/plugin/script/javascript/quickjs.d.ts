@@ -2,6 +2,7 @@
 declare const scriptArgs: string[];
 declare const console: { log(...values: unknown[]): void };
 declare const TextDecoder: typeof import("./fetch.js").TextDecoder;
+declare const performance: { now(): number };
 declare function atob(text: string): string;
 declare function btoa(text: string): string;
 
@@ -27,5 +28,4 @@ declare module "qjs:os" {
   export function readdir(path: string): [string[], number];
   export function stat(path: string): [object, number];
   export function setTimeout(work: (value?: unknown) => void, delay: number): unknown;
-  export function clearTimeout(timer: unknown): void;
 }

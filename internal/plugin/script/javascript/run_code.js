@@ -4,6 +4,7 @@ import * as std from "qjs:std";
 import { explain } from "../library/errors.js";
 import fs from "../library/fs.js";
 import { consoleTo } from "../library/globals.js";
+import { allTimers, clearAllTimers, timerFailure } from "../library/timers.js";
 
 /** @param {string} name */
 function require(name) {
@@ -20,12 +21,17 @@ export async function run_js(code) {
   os.chdir("/artifacts");
   // Only a script has a last value, and only a module has import.
   const script = code.replace(/^import\s+(?:\* as )?(.+?)\s+from\s+(["'].+?["'])/gm, (_, names, module) => `const ${names.replaceAll(" as ", ": ")} = require(${module})`);
-  try {
+  const run = async () => {
     const value = await (await std.evalScript(script, { async: true })).value;
-    await new Promise((resolve) => os.setTimeout(resolve, 0)); // for the promises that it left running
+    await allTimers();
+    return value;
+  };
+  try {
+    const value = await Promise.race([timerFailure(), run()]);
     if (value !== undefined && text === "") console.log(value);
   } catch (error) {
     [text, status] = [text + explain(error), "error"];
+    clearAllTimers();
   }
   return { status, content: [{ text: text || "(It printed nothing.)" }] };
 }
