@@ -150,13 +150,14 @@ func TestStepsPauseAndTheOthersGoOn(t *testing.T) {
 	same(t, []any{len(s.prompts()), len(result.Cycles), result.ToolCalls[1].Step, result.ToolCalls[1].Result}, []any{6, 6, "each[2]", "b"})
 }
 
-func TestAPausedTurnIsNotLostToAConfigOfAnotherKind(t *testing.T) {
+func TestAPausedTurnIsNotLostToAnotherConfig(t *testing.T) {
 	asks := agenttest.Puppet(t, "tools", "", echoTool) + asksAt(t, "asker", api.AuthorizeTool, api.Allow)
 	flow := step("first", `config = "./asks.toml"`)
 	for _, c := range []struct{ own, other, want string }{
 		{flow, asks, "a workflow with the steps first"},
 		{flow, step("second", ""), "a workflow with the steps first"},
 		{asks, flow, "an agent, not a workflow"},
+		{asks, "", "a call of echo, which other.toml does not offer"},
 	} {
 		s := newWorkflow(t, parrot, c.own, "asks.toml", asks, "other.toml", c.other+"\nMODEL")
 		answers := map[string]string{s.pause("call echo a")[0].ID: "yes"}
@@ -288,4 +289,16 @@ func TestScratchLeavesTheStoresAlone(t *testing.T) {
 		_, err := os.Stat(filepath.Join(dir, "sessions"))
 		same(t, os.IsNotExist(err), true)
 	}
+}
+
+func TestAQuestionBehindAHandoffWaitsForAConfigThatHasIt(t *testing.T) {
+	s := newWorkflow(t, relay, handoffTo("billing"), "billing.toml",
+		"agent.instruction = 'billing'\n"+agenttest.Puppet(t, "tools", "", echoTool)+asksAt(t, "asker", api.AuthorizeTool, api.Allow, "echo")+"MODEL")
+	id := s.pause("do billing echo")[0].ID
+	s.amend(handoffTo("billing"), "# gone\n")
+	if _, err := s.elsewhere().tryResume(id, "yes"); !errors.Is(err, host.ErrInvalid) || !strings.Contains(err.Error(), "a handoff to billing") {
+		t.Errorf("got %v", err)
+	}
+	s.amend("# gone\n", handoffTo("billing"))
+	same(t, s.elsewhere().resume(id, "yes").Text, "billing")
 }

@@ -7,15 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/agenthost/agenthost/internal/agent/dispatch"
 	"github.com/agenthost/agenthost/internal/agent/loop"
 	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/base/names"
 	"github.com/agenthost/agenthost/internal/config"
 	"github.com/agenthost/agenthost/internal/storage/session"
+	api "github.com/agenthost/agenthost/pluginapi"
 )
 
 const maxAnswerBytes = 64 << 10
@@ -49,7 +52,7 @@ func (a *Agent) checkLasting(ctx context.Context, options turn.Options, prompt P
 }
 
 // admit decides, with the session held, whether the turn is a new one or goes on.
-func admit(t *turn.Turn, prompt Prompt, in *loop.Input) (err error) {
+func admit(ctx context.Context, t *turn.Turn, prompt Prompt, in *loop.Input) (err error) {
 	p := t.Session.Progress()
 	begun := p != nil && (p.Task < t.Session.Next() || p.Held != nil)
 	switch pending := t.Session.Pending(); {
@@ -67,6 +70,12 @@ func admit(t *turn.Turn, prompt Prompt, in *loop.Input) (err error) {
 	}
 	if other := otherKind(t, p); other != "" {
 		return Invalid(fmt.Errorf("the turn of session %q was begun by %s; resume it with that file (--config)", t.SessionID, other))
+	}
+	if missing, err := missingTool(ctx, t, p); err != nil {
+		return err
+	} else if missing != "" {
+		return Invalid(fmt.Errorf("the turn of session %q waits at %s, which %s does not offer now; resume it with the file that began it (--config), or give it up with a new prompt (--cancel-pending)",
+			t.SessionID, missing, filepath.Base(t.Config.File)))
 	}
 	if t.Answers, err = withAnswers(p, prompt.Answers); err != nil {
 		return Invalid(err)
@@ -86,6 +95,30 @@ func otherKind(t *turn.Turn, p *session.Progress) string {
 		return "a workflow with the steps " + strings.Join(slices.Sorted(maps.Keys(p.Flow.Steps)), ", ")
 	}
 	return ""
+}
+
+// missingTool names what a question is about, if this config lacks it and so would drop the answer.
+func missingTool(ctx context.Context, t *turn.Turn, p *session.Progress) (string, error) {
+	switch {
+	case len(t.Session.Pending()) == 0:
+		return "", nil
+	case len(p.Holder) > 0 && memberOf(t.Plugins, handoffKind, p.Holder[0]) == nil:
+		return "a handoff to " + p.Holder[0], nil
+	case len(p.Holder) > 0 || p.Calls == nil:
+		return "", nil
+	}
+	last, err := t.Session.LogFrom(ctx, t.Session.Next()-1)
+	if len(last) == 0 {
+		return "", err
+	}
+	tools := dispatch.RestoreTools(t.Plugins, t.Session.Private(dispatch.ToolsPrivate))
+	calls := slices.DeleteFunc(slices.Clone(last[0].Content), func(block api.Block) bool { return block.Type != api.ToolUseBlock })
+	for i, call := range calls {
+		if i < len(p.Calls) && p.Calls[i].Held != nil && tools.Find(call.Name) == nil {
+			return "a call of " + call.Name, nil
+		}
+	}
+	return "", nil
 }
 
 // withAnswers returns the stored answers and the new ones, which it takes all or none.

@@ -85,7 +85,7 @@ func (a *Agent) run(ctx context.Context, options turn.Options, prompt Prompt) (o
 		return outcome, err
 	}
 	defer t.Close()
-	if err := admit(t, prompt, &in); err != nil {
+	if err := admit(ctx, t, prompt, &in); err != nil {
 		return loop.Outcome{Pending: t.Session.Pending(), Stored: t.Session.State().Stored()}, err
 	}
 	if len(t.Config.Steps) > 0 {
