@@ -84,6 +84,8 @@ allow = { write = { "/out" = "./out" } }
 	p.fails("run_js", code("setTimeout(() => x.y, 0); 1"), "ReferenceError")
 	p.fails("run_js", code("(async () => { await 1; x.y })(); 1"), "ReferenceError")
 	p.gives("run_js", code("let n = 0; const t = setInterval(() => { console.log(n); if (++n == 4) clearInterval(t) }, 10)"), "0\n1\n2\n3\n")
+	p.gives("run_python", code("from concurrent.futures import ThreadPoolExecutor, as_completed\nwith ThreadPoolExecutor(max_workers=4) as pool:\n"+
+		"  print(list(pool.map(abs, [-1, 2])), [type(f.exception()).__name__ for f in as_completed([pool.submit(int, 'x')])])"), "[1, 2] ['ValueError']\n")
 	p.fails("run_python", code("open('m.csv')"), "n.csv")
 	p.fails("run_python", code("import pandas"), "Only the standard library")
 	long, _ := p.call("run_python", code("print('line\\n' * 9000)"))

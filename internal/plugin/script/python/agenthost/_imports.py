@@ -23,7 +23,14 @@ compiled: dict[str, bytes] = {}
 given_to_agents: list[Any] = []
 
 # A module that needs mending once it is imported, and the module of ours whose function of that name does it.
-_MENDS = {"asyncio": "_asyncio", "http.client": "_http", "requests.adapters": "_http", "httpx": "_http", "zoneinfo": ""}
+_MENDS = {
+    "asyncio": "_asyncio",
+    "concurrent.futures": "_futures",
+    "http.client": "_http",
+    "requests.adapters": "_http",
+    "httpx": "_http",
+    "zoneinfo": "",
+}
 _importing = False
 
 
