@@ -131,6 +131,7 @@ bench: build
 
 .PHONY: lint
 lint: install-test-tools
+	@set -e; for script in scripts/lint/*.sh; do echo $$script; bash $$script; done
 	go vet -tags integration,live,components ./...
 	GOOS=wasip1 GOARCH=wasm go vet $(GUEST_ONLY)
 	@$(GORUN) ./test/platforms
@@ -139,7 +140,6 @@ lint: install-test-tools
 	GOOS=wasip1 GOARCH=wasm golangci-lint run --tests=false --disable unused $(GUEST_ONLY)
 	@# The slower linters would first compile all of Fantasy, which takes minutes.
 	cd $(FANTASY) && golangci-lint run --fast-only
-	@set -e; for script in scripts/lint/*.sh; do echo $$script; bash $$script; done
 
 .PHONY: clean
 clean:

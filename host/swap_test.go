@@ -53,6 +53,7 @@ func versionTool(version any) string {
 
 // askVersionTwice answers with both results.
 func askVersionTwice(r *modeltest.Request) reply {
+	time.Sleep(10 * time.Millisecond) // so that turns which run without end leave the swaps some CPU
 	n := len(r.Messages)
 	if n < 3 || !strings.HasPrefix(r.Last(), "v") || !strings.HasPrefix(modeltest.Text(r.Messages[n-3].Content), "v") {
 		return calling("version", `{}`)

@@ -10,9 +10,8 @@ jco=@bytecodealliance/jco@1.42.0
 
 if [ "$(cat "$prefix/installed" 2>/dev/null)" != "$PWD $packages $jco" ]; then
 	python3 -m venv --clear --without-pip "$prefix"
-	[ -x .tools/pip/bin/pip ] || python3 -m venv --clear .tools/pip
 	# shellcheck disable=SC2086 # a list
-	.tools/pip/bin/python -m pip --python "$prefix" install --quiet --disable-pip-version-check --no-compile $packages
+	sh scripts/install/uv pip install --python "$prefix" $packages
 	# It has WASI's interfaces, and the adapter for preview 1.
 	(cd "$prefix" && tar -xzf "$(npm pack --silent $jco)" package/lib)
 	echo "$PWD $packages $jco" >"$prefix/installed"

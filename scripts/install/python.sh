@@ -14,10 +14,8 @@ environment() {
 		echo "The tests need Python 3.10 or later: put its python3 on PATH, and run this again." >&2
 		exit 1
 	fi
-	# One pip serves them all, and a module is compiled when it is first imported.
 	python3 -m venv --clear --without-pip "$prefix"
-	[ -x .tools/pip/bin/pip ] || python3 -m venv --clear .tools/pip
-	.tools/pip/bin/python -m pip --python "$prefix" install --quiet --disable-pip-version-check --no-compile "$@"
+	sh scripts/install/uv pip install --python "$prefix" "$@"
 	echo "$PWD $*" >"$prefix/installed"
 }
 
