@@ -152,7 +152,7 @@ func (r Resolver) get(ctx context.Context, source string) ([]byte, error) {
 	return wasm, err
 }
 
-// progress reports every few megabytes.
+// progress reports every few megabytes, however the reads fall.
 type progress struct {
 	io.Reader
 	report func(read int64)
@@ -162,9 +162,10 @@ type progress struct {
 func (p *progress) Read(buffer []byte) (int, error) {
 	const step = 4 << 20
 	n, err := p.Reader.Read(buffer)
-	if p.read += int64(n); p.read%step < int64(n) {
-		p.report(p.read)
+	for mark := p.read - p.read%step + step; mark <= p.read+int64(n); mark += step {
+		p.report(mark)
 	}
+	p.read += int64(n)
 	return n, err
 }
 
