@@ -17,6 +17,7 @@ import (
 	"github.com/agenthost/agenthost/internal/base/contract"
 	"github.com/agenthost/agenthost/internal/base/names"
 	"github.com/agenthost/agenthost/internal/config"
+	"github.com/agenthost/agenthost/internal/storage/history"
 	"github.com/agenthost/agenthost/internal/storage/session"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -112,7 +113,7 @@ func missingTool(ctx context.Context, t *turn.Turn, p *session.Progress) (string
 		return "", err
 	}
 	tools := dispatch.RestoreTools(t.Plugins, t.Session.Private(dispatch.ToolsPrivate))
-	calls := slices.DeleteFunc(slices.Clone(last[0].Content), func(block api.Block) bool { return block.Type != api.ToolUseBlock })
+	calls := slices.DeleteFunc(slices.Clone(last[0].Content), func(block api.Block) bool { return !history.IsCall(block) })
 	for i, call := range calls {
 		if i < len(p.Calls) && p.Calls[i].Held != nil && tools.Find(call.Name) == nil {
 			return "a call of " + call.Name, nil

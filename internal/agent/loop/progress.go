@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/agenthost/agenthost/internal/agent/dispatch"
+	"github.com/agenthost/agenthost/internal/storage/history"
 	"github.com/agenthost/agenthost/internal/storage/session"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -127,7 +128,7 @@ func (t *loop) leaveOff(hidden bool) (unrecorded []session.Cycle) {
 	p.Pending = t.Pending
 
 	last := t.Session.Next() - 1
-	endsInReply := t.reply != nil && t.reply.ID == last && p.Void != last && !slices.ContainsFunc(t.reply.Content, isCall)
+	endsInReply := t.reply != nil && t.reply.ID == last && p.Void != last && !slices.ContainsFunc(t.reply.Content, history.IsCall)
 	switch {
 	case p.Waiting:
 	case t.task == nil || hidden:
@@ -140,5 +141,3 @@ func (t *loop) leaveOff(hidden bool) (unrecorded []session.Cycle) {
 	}
 	return unrecorded
 }
-
-func isCall(b api.Block) bool { return b.Type == api.ToolUseBlock }

@@ -106,7 +106,7 @@ func (t *loop) resume(ctx context.Context) (answered bool, err error) {
 		return t.takePrompt(ctx, t.place.Content)
 	case last.Role != api.Assistant || t.place.Hook != "" && t.place.Hook != api.AfterInvocation:
 		return false, nil
-	case slices.ContainsFunc(last.Content, isCall):
+	case slices.ContainsFunc(last.Content, history.IsCall):
 		return false, t.resumeTools(ctx, last)
 	case last.ID == p.Void:
 		t.hide(last.ID)

@@ -13,6 +13,7 @@ import (
 	"github.com/agenthost/agenthost/internal/agent/turn"
 	"github.com/agenthost/agenthost/internal/base/tokens"
 	"github.com/agenthost/agenthost/internal/plugin"
+	"github.com/agenthost/agenthost/internal/storage/history"
 	"github.com/agenthost/agenthost/internal/storage/session"
 	api "github.com/agenthost/agenthost/pluginapi"
 )
@@ -41,7 +42,7 @@ func (t *loop) callsIn(content []api.Block) []*toolCall {
 	var calls []*toolCall
 	var names []string
 	for _, block := range content {
-		if isCall(block) {
+		if history.IsCall(block) {
 			if block.Text != "" {
 				block.JSON = nil // the log has {} in the place of arguments that were not JSON
 			}

@@ -69,3 +69,6 @@ func Text(content []pluginapi.Block) string {
 	}
 	return text.String()
 }
+
+// IsCall reports whether a block is a tool call.
+func IsCall(b pluginapi.Block) bool { return b.Type == pluginapi.ToolUseBlock }

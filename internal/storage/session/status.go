@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/agenthost/agenthost/internal/storage/history"
 	"github.com/agenthost/agenthost/pluginapi"
 )
 
@@ -21,11 +22,10 @@ const (
 
 // status is that of one agent. last is its newest message, if the head does not know that.
 func (s *snapshot) status(last pluginapi.Message) Status {
-	isCall := func(b pluginapi.Block) bool { return b.Type == pluginapi.ToolUseBlock }
 	switch hasNews := len(s.news()) > 0; {
 	case len(s.Pending()) > 0:
 		return Waiting
-	case hasNews && last.Role == pluginapi.Assistant && !slices.ContainsFunc(last.Content, isCall):
+	case hasNews && last.Role == pluginapi.Assistant && !slices.ContainsFunc(last.Content, history.IsCall):
 		return "" // Strands records no turn's end
 	case hasNews, s.head.Turn != nil && s.head.Stopped == "":
 		return unfinished
